@@ -9,9 +9,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::output;
 
-/// The cache's folder for checkpoints.
-pub const CHECKPOINTS: &str = "checkpoints";
-
 /// The name of standard input, as a file.
 pub const STDIN: &str = "-";
 

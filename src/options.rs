@@ -2,6 +2,11 @@
 
 use std::path::PathBuf;
 
+use gpusolve_hasher::Store;
+
+/// The cache's folder for checkpoints.
+pub const CHECKPOINTS: &str = "checkpoints";
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     /// For people
@@ -32,5 +37,10 @@ impl CacheOptions {
         self.cache_dir
             .clone()
             .or_else(|| Some(dirs::cache_dir()?.join("gpusolve")))
+    }
+
+    /// Its checkpoints.
+    pub fn store(&self) -> Option<Store> {
+        Some(Store::new(self.dir()?.join(CHECKPOINTS)))
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use memchr::memmem;
 
 use crate::bytes::{Bytes, too_large};
-use crate::{Error, Result, Stanzas, compression, flattened};
+use crate::{Error, Result, Stanza, Stanzas, compression, flattened};
 
 /// The most text that one file may hold, once decompressed: 1 GiB. Debian's largest index has
 /// about 60 MB.
@@ -122,6 +122,18 @@ impl Document {
         Stanzas::new(self, self.bytes())
     }
 
+    /// The stanza of a file that must have exactly one. `kind` is what such a file is called.
+    pub fn only_stanza(&self, kind: &str) -> Result<Stanza<'_>> {
+        let mut stanzas = self.stanzas();
+        match (stanzas.next(), stanzas.next()) {
+            (Some(only), None) => Ok(only),
+            (_, Some(second)) => {
+                Err(second.error(format_args!("{kind} has one stanza, and this is a second")))
+            }
+            (None, _) => Err(Error::new(&self.name, "it is empty")),
+        }
+    }
+
     /// An error on the line where `part`, a slice of this document, starts.
     pub fn error_at(&self, part: &[u8], cause: impl Display) -> Error {
         let offset = part
@@ -140,7 +152,7 @@ impl Document {
     }
 
     /// Narrows a document in an OpenPGP cleartext signature to the text inside, and says whether
-    /// there was one. The signature is not checked.
+    /// there was one. The signature is not checked. Text after it would go unread, and is an error.
     pub fn strip_signature(&mut self) -> Result<bool> {
         let text = self.bytes().trim_ascii_start();
         if !text.starts_with(b"-----BEGIN PGP SIGNED MESSAGE-----") {
@@ -153,6 +165,12 @@ impl Document {
         let Some(length) = memmem::find(&text[armour..], b"\n-----BEGIN PGP SIGNATURE-----") else {
             return Err(self.error_at(text, "the signed text has no signature: it is cut off"));
         };
+        const END: &[u8] = b"\n-----END PGP SIGNATURE-----";
+        if let Some(at) = memmem::find(text, END)
+            && let after @ [_, ..] = text[at + END.len()..].trim_ascii_start()
+        {
+            return Err(self.error_at(after, "there is text after the signature"));
+        }
         let start = self.body.end - text.len() + armour;
         self.body = start..start + length + 1;
         Ok(true)
@@ -188,12 +206,15 @@ mod tests {
     #[test]
     fn only_signed_text_is_read_and_lines_keep_their_numbers() {
         let text = "-----BEGIN PGP SIGNED MESSAGE-----\r\nHash: SHA512\r\n\r\nA: 1\r\noops\r\n\
-                    -----BEGIN PGP SIGNATURE-----\r\n\r\nxyz\r\n-----END PGP SIGNATURE-----\r\n\r\nB: 2";
+                    -----BEGIN PGP SIGNATURE-----\r\n\r\nxyz\r\n-----END PGP SIGNATURE-----\r\n\r\n";
         let mut document = Document::from_bytes("f", text).unwrap();
         assert_eq!(document.strip_signature(), Ok(true));
         let stanzas: Vec<_> = document.stanzas().collect();
         assert_eq!(stanzas.len(), 1);
         assert_eq!(stanzas[0].get("B").unwrap_err().line, Some(5));
+
+        let mut longer = Document::from_bytes("f", format!("{text}B: 2")).unwrap();
+        assert_eq!(longer.strip_signature().unwrap_err().line, Some(11));
 
         let mut cut = Document::from_bytes("f", &text[..60]).unwrap();
         assert!(cut.strip_signature().unwrap_err().cause.contains("cut off"));

@@ -3,6 +3,7 @@
 pub mod apt;
 mod build;
 mod bytes;
+pub mod cache;
 mod compression;
 mod document;
 mod error;
@@ -22,5 +23,5 @@ pub use pattern::Pattern;
 pub use relation::{
     ArchQualifier, Constraint, Operator, Relation, RelationError, is_name, relation_groups,
 };
-pub use stanza::{Field, MAX_FIELD_SIZE, Stanza, Stanzas};
+pub use stanza::{Field, MAX_FIELD_SIZE, Stanza, Stanzas, words};
 pub use version::{Version, VersionError};

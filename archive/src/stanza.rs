@@ -96,6 +96,11 @@ impl<'a> Iterator for Stanzas<'a> {
     }
 }
 
+/// The words of a value or a line.
+pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    (text.split(u8::is_ascii_whitespace)).filter(|word| !word.is_empty())
+}
+
 fn after_line(bytes: &[u8]) -> &[u8] {
     &bytes[memchr(b'\n', bytes).map_or(bytes.len(), |end| end + 1)..]
 }

@@ -9,13 +9,14 @@ use gpusolve_archive::manifest::{Entry, Manifest};
 use gpusolve_archive::{Document, Error, MAX_DOCUMENT_SIZE, Result};
 use rayon::prelude::*;
 
-use crate::release::{OWN_NAMES, is_index, stem};
+use crate::release::{EXTENSIONS, OWN_NAMES, is_index, stem};
 use crate::{Release, digest};
 
 /// A release, held against the folder that it lies in.
 pub struct Suite {
     folder: PathBuf,
-    /// Each copy that is there of a file that the release lists, by its path from the folder.
+    /// Each copy that is there of a file that the release lists, by its path from the folder, and
+    /// each index that should be.
     pub present: Vec<Carried>,
     /// The files that the release lists and the folder does not have.
     pub left_out: Vec<PathBuf>,
@@ -50,27 +51,39 @@ impl Suite {
             let file = file.to_string_lossy().replace('_', "%5f").replace('/', "_");
             Some([prefix.filter(|it| !it.is_empty())?, &file].concat().into())
         };
+        let carried = |listed: &Path, place: PathBuf| {
+            let entry = &release.files[listed];
+            Carried {
+                entry: Entry {
+                    path: place.into(),
+                    ..entry.clone()
+                },
+                upstream: Vec::from_iter(release.by_hash(entry).into_iter().chain([listed.into()])),
+                listed: listed.into(),
+            }
+        };
         let (mut present, mut left_out) = (Vec::new(), Vec::new());
         // apt-ftparchive lists the release itself, as far as it had been written.
         let files = release.files.iter();
         for (listed, entry) in files.filter(|it| !OWN_NAMES.iter().any(|own| it.0 == *own)) {
-            let upstream =
-                Vec::from_iter(release.by_hash(entry).into_iter().chain([listed.clone()]));
-            let places = upstream.iter().rev().cloned().chain(flattened(listed));
+            let places = [
+                Some(listed.clone()),
+                release.by_hash(entry),
+                flattened(listed),
+            ];
+            let places = places
+                .into_iter()
+                .flatten()
+                .filter(|it| !is_absent(&folder.join(it)));
             let before = present.len();
-            for place in places.filter(|it| !is_absent(&folder.join(it))) {
-                present.push(Carried {
-                    entry: Entry {
-                        path: place.into(),
-                        ..entry.clone()
-                    },
-                    upstream: upstream.clone(),
-                    listed: listed.clone(),
-                });
-            }
+            present.extend(places.map(|place| carried(listed, place)));
             if present.len() == before {
                 left_out.push(listed.clone());
             }
+        }
+        for index in lost_indexes(&present, &left_out) {
+            left_out.retain(|it| *it != index);
+            present.push(carried(&index, index.clone()));
         }
         Self {
             folder,
@@ -121,7 +134,7 @@ impl Suite {
                 (_, Some(listed)) => entries.extend(listed),
                 (name, None) => gaps.push(Error::new(
                     name.display(),
-                    "this index does not match its release, so it was not read",
+                    "this index is missing or does not match its release, so it was not read",
                 )),
             }
         }
@@ -156,6 +169,29 @@ impl Suite {
         let absent = stems(&mut self.left_out.iter());
         Vec::from_iter(BTreeSet::from_iter(absent.difference(&carried).map(name)))
     }
+}
+
+/// A mirror leaves out an architecture by its whole folder. One that has some file of the folder
+/// but no form of its index has lost that. These are the forms that a repository most likely has.
+fn lost_indexes(present: &[Carried], absent: &[PathBuf]) -> Vec<PathBuf> {
+    let listed = || present.iter().map(|it| &it.listed);
+    let mut begun: BTreeSet<_> = listed().filter_map(|it| it.parent()).collect();
+    begun.remove(Path::new(""));
+    for index in listed().filter(|it| is_index(it)) {
+        index.parent().map(|folder| begun.remove(folder));
+    }
+    let index_in = |folder: &Path| {
+        let forms = absent
+            .iter()
+            .filter(|it| is_index(it) && it.parent() == Some(folder));
+        let rank = |form: &&PathBuf| {
+            EXTENSIONS
+                .iter()
+                .position(|it| form.to_string_lossy().ends_with(it))
+        };
+        forms.min_by_key(rank).cloned()
+    };
+    begun.into_iter().filter_map(index_in).collect()
 }
 
 /// A broken link, or a file that we may not look at, is there, and will be found at fault.

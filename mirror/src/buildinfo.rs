@@ -1,10 +1,6 @@
 //! The environment that a `.buildinfo` records.
 
-use gpusolve_archive::{
-    ArchQualifier, Constraint, Document, Error, Operator, Relation, Result, is_name,
-};
-
-use crate::{Signature, Trust};
+use gpusolve_archive::{ArchQualifier, Constraint, Document, Operator, Relation, Result, is_name};
 
 /// What was installed when a package was built.
 #[derive(Debug)]
@@ -30,13 +26,9 @@ pub struct BuildDependency {
 
 impl BuildEnvironment {
     /// Reads a `.buildinfo`, signed or not.
-    pub fn read(document: Document) -> Result<Self> {
-        let (document, signature) = Trust::Anyone.open(document, None)?;
-        let mut stanzas = document.stanzas();
-        let stanza = (stanzas.next()).ok_or_else(|| Error::new(document.name(), "it is empty"))?;
-        if let Some(second) = stanzas.next() {
-            return Err(second.error("a .buildinfo has one stanza, and this is a second"));
-        }
+    pub fn read(mut document: Document) -> Result<Self> {
+        let signed = document.strip_signature()?;
+        let stanza = document.only_stanza("a .buildinfo")?;
         let list = stanza.require("Installed-Build-Depends")?;
         let arch = stanza.require("Build-Architecture")?;
         if !is_name(arch) {
@@ -53,7 +45,7 @@ impl BuildEnvironment {
         Ok(Self {
             arch: arch.into(),
             packages: packages.collect::<Result<_>>()?,
-            signed: signature != Signature::None,
+            signed,
         })
     }
 }

@@ -33,8 +33,8 @@ pub struct Client {
 pub(crate) struct Body<'a> {
     /// Where in the file it starts: at 0 if the server ignored the range.
     pub start: u64,
-    /// Whether it is the range that was asked for.
-    pub ranged: bool,
+    /// Where it ends, if it is a range. A server may send less of one than was asked for.
+    pub end: Option<u64>,
     /// The size of the whole file, if the server tells.
     pub total: Option<u64>,
     /// Whether the server calls it a web page.
@@ -76,9 +76,7 @@ impl Client {
 
     fn agent(&self) -> &ureq::Agent {
         self.agent.get_or_init(|| {
-            // ring lacks only post-quantum key exchange, and builds far quicker than aws-lc.
-            #[allow(deprecated)]
-            let provider = rustls::crypto::ring::default_provider();
+            let provider = rustls::crypto::aws_lc_rs::default_provider();
             let tls = TlsConfig::builder()
                 .root_certs(RootCerts::PlatformVerifier)
                 .unversioned_rustls_crypto_provider(provider.into());
@@ -163,10 +161,11 @@ impl Client {
         let (head, body) = self.call(address, range.as_deref())?.into_parts();
         let header = |name| head.headers.get(name).and_then(|it| it.to_str().ok());
         let answered = format!("the server answered {}", head.status);
-        let (start, total) = match head.status.as_u16() {
-            200 => (0, body.content_length()),
+        let (start, end, total) = match head.status.as_u16() {
+            200 => (0, None, body.content_length()),
             206 => (header("content-range").and_then(content_range))
-                .filter(|&(first, _)| first == start)
+                .filter(|(range, _)| range.start == start)
+                .map(|(range, total)| (start, Some(range.end), total))
                 .ok_or_else(|| Wrong.at(address, "the server sent another range than was asked"))?,
             // Object stores answer 403 for a file that they do not have.
             403 | 404 | 410 => return Err(Absent.at(address, answered)),
@@ -177,7 +176,7 @@ impl Client {
         };
         Ok(Body {
             start,
-            ranged: head.status == 206,
+            end,
             total,
             html: body.mime_type() == Some("text/html"),
             reader: Box::new(body.into_reader()),
@@ -201,7 +200,17 @@ impl Client {
             let headers = headers
                 .into_iter()
                 .filter_map(|(name, value)| Some((name, value?)));
-            let request = self.agent().get(url.as_str());
+            // ureq's own choice would send every scheme through the first proxy that is set.
+            let proxy = env_proxy::for_url(&url)
+                .raw_value()
+                .filter(|it| !it.is_empty());
+            let proxy = proxy
+                .map(|it| ureq::Proxy::new(&it))
+                .transpose()
+                .map_err(|_| {
+                    Refused.at(address, "the proxy in the environment is not a proxy's URL")
+                })?;
+            let request = self.agent().get(url.as_str()).config().proxy(proxy).build();
             let request = headers.fold(request, |request, (name, value)| {
                 request.header(name, value)
             });
@@ -226,10 +235,11 @@ impl Client {
         }
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(start))?;
+        let size = Some(file.metadata()?.len());
         Ok(Body {
             start,
-            ranged: true,
-            total: Some(file.metadata()?.len()),
+            end: size,
+            total: size,
             html: false,
             reader: Box::new(file),
             received: &self.received,
@@ -256,8 +266,25 @@ fn no_answer(address: &Address, error: ureq::Error) -> Failure {
     }
 }
 
-/// The first byte and the whole size in `bytes 5-9/10`.
-fn content_range(value: &str) -> Option<(u64, Option<u64>)> {
+/// The range and the whole size in `bytes 5-9/10`.
+fn content_range(value: &str) -> Option<(Range<u64>, Option<u64>)> {
+    let value = value.to_ascii_lowercase();
     let (range, total) = value.strip_prefix("bytes ")?.split_once('/')?;
-    Some((range.split_once('-')?.0.parse().ok()?, total.parse().ok()))
+    let (first, last) = range.split_once('-')?;
+    let range = first.parse().ok()?..last.parse::<u64>().ok()?.checked_add(1)?;
+    (!range.is_empty()).then(|| (range, total.parse().ok()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::content_range;
+
+    #[test]
+    fn a_content_range_is_read_in_any_case_and_refused_when_invalid() {
+        assert_eq!(content_range("bytes 5-9/10"), Some((5..10, Some(10))));
+        assert_eq!(content_range("Bytes 5-5/*"), Some((5..6, None)));
+        for invalid in ["bytes 5-4/10", "bytes */10", "bytes 5-/10", "pages 5-9/10"] {
+            assert_eq!(content_range(invalid), None, "{invalid}");
+        }
+    }
 }

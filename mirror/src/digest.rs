@@ -2,7 +2,7 @@
 
 use gpusolve_archive::manifest::{Checksum, Entry};
 use gpusolve_hasher::{Sha256Stream, Store};
-use sha2::{Digest, Sha256, Sha512};
+use sha2::{Digest, Sha512};
 
 pub(crate) enum Running<'a> {
     Sha256(Sha256Stream, &'a [u8; 32]),
@@ -69,9 +69,4 @@ pub(crate) fn spell(checksum: &Checksum) -> (&'static str, String) {
         Checksum::Sha256(digest) => ("SHA256", hex::encode(digest)),
         Checksum::Sha512(digest) => ("SHA512", hex::encode(**digest)),
     }
-}
-
-/// 32 hexadecimal digits that stand for `name` in a file's name.
-pub(crate) fn key(name: &[u8]) -> String {
-    hex::encode(&Sha256::digest(name)[..16])
 }

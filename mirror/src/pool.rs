@@ -9,8 +9,9 @@ use std::os::unix::fs::MetadataExt as _;
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
+use sha2::{Digest, Sha256};
 
-use crate::{Failure, FailureKind, digest};
+use crate::{Failure, FailureKind};
 
 pub(crate) struct Pool {
     path: PathBuf,
@@ -77,10 +78,9 @@ impl Pool {
             }
             folder => folder?,
         };
-        let name = format!(
-            ".gpusolve-{}.partial",
-            digest::key(target.as_encoded_bytes())
-        );
+        // The final name may leave no room for an ending.
+        let key = hex::encode(&Sha256::digest(target.as_encoded_bytes())[..16]);
+        let name = format!(".gpusolve-{key}.partial");
         let mut options = OpenOptions::new();
         options.read(true).write(true).create(true);
         loop {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use gpusolve_archive::apt::Origin;
 use gpusolve_archive::manifest::{Checksum, Entry};
-use gpusolve_archive::{Document, Error, Field, Result};
-use jiff::Timestamp;
+use gpusolve_archive::{Document, Field, Result, words};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::digest;
 
@@ -15,6 +15,9 @@ pub(crate) const EXTENSIONS: [&str; 6] = [".xz", ".zst", ".gz", ".bz2", ".lz4", 
 
 /// The names of a release and of its signature.
 pub(crate) const OWN_NAMES: [&str; 3] = ["InRelease", "Release", "Release.gpg"];
+
+/// How far two clocks may be apart, as in apt.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
 
 type Decode = fn(&[u8]) -> Result<Checksum, String>;
 
@@ -33,6 +36,7 @@ pub struct Release {
     pub origin: Origin,
     /// The files that it lists, by their path from its own folder.
     pub files: BTreeMap<PathBuf, Entry>,
+    date: Option<Timestamp>,
     valid_until: Option<Timestamp>,
     by_hash: bool,
     /// Whether the packages for `all` are in each architecture's index too.
@@ -56,12 +60,9 @@ impl Release {
 
     /// Reads text whose signature has been taken off.
     pub fn read(document: &Document) -> Result<Self> {
-        let mut stanzas = document.stanzas();
-        let stanza = (stanzas.next()).ok_or_else(|| Error::new(document.name(), "it is empty"))?;
-        if let Some(second) = stanzas.next() {
-            return Err(second.error("a Release file has one stanza, and this is a second"));
-        }
-        let [valid_until, by_hash, merged] = stanza.pick([
+        let stanza = document.only_stanza("a Release file")?;
+        let [made, valid_until, by_hash, merged] = stanza.pick([
+            "Date",
             "Valid-Until",
             "Acquire-By-Hash",
             "No-Support-for-Architecture-all",
@@ -77,6 +78,8 @@ impl Release {
         Ok(Self {
             origin: Origin::from_release(document)?,
             files,
+            // apt goes on without a Date that it cannot read.
+            date: made.and_then(|field| date(field).ok()),
             valid_until: valid_until.map(date).transpose()?,
             by_hash: by_hash.is_some_and(|field| field.says("yes")),
             all_is_merged: merged.is_some_and(|field| field.says("Packages")),
@@ -85,8 +88,16 @@ impl Release {
 
     /// When it expired, if its `Valid-Until` has passed.
     pub fn expired(&self) -> Option<String> {
-        let end = self.valid_until.filter(|&end| end < Timestamp::now())?;
-        Some(end.strftime("%Y-%m-%d %H:%M UTC").to_string())
+        self.valid_until
+            .filter(|&end| end < Timestamp::now())
+            .map(spell)
+    }
+
+    /// Its `Date`, if that has yet to come. Some clock is then wrong.
+    pub fn premature(&self) -> Option<String> {
+        self.date
+            .filter(|&date| date > Timestamp::now() + CLOCK_SKEW)
+            .map(spell)
     }
 
     /// The path of a file's copy that is named by its digest, if the repository keeps such.
@@ -117,10 +128,6 @@ pub(crate) fn is_index(path: &Path) -> bool {
     stem.ends_with("Packages") || stem.ends_with("Sources")
 }
 
-fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    (text.split(u8::is_ascii_whitespace)).filter(|word| !word.is_empty())
-}
-
 fn add(
     files: &mut BTreeMap<PathBuf, Entry>,
     line: &[u8],
@@ -140,19 +147,14 @@ fn add(
         path: path.into(),
         ..listed.clone()
     });
-    match contradict(known, &listed) {
+    match known.contradicts(&listed) {
         true => Err("this file was listed before with another size or digest".into()),
         false => Ok(()),
     }
 }
 
-/// Whether no file can be what both entries list.
-pub(crate) fn contradict(one: &Entry, other: &Entry) -> bool {
-    let differ = |(a, b): (&Checksum, &Checksum)| {
-        std::mem::discriminant(a) == std::mem::discriminant(b) && a != b
-    };
-    one.size.zip(other.size).is_some_and(|(a, b)| a != b)
-        || (one.checksum.as_ref().zip(other.checksum.as_ref())).is_some_and(differ)
+fn spell(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 
 fn date(field: Field) -> Result<Timestamp> {

@@ -13,7 +13,7 @@ use gpusolve_hasher::{Progress, Store, Verdict};
 
 use crate::FailureKind::Wrong;
 use crate::pool::{Pool, plain};
-use crate::release::contradict;
+
 use crate::transfer::{Transfer, Wanted};
 use crate::{Address, Client, Failure, digest};
 
@@ -73,7 +73,7 @@ impl Downloader<'_> {
             // What mends the file for one listing would spoil it for the other.
             if let Some(job) = files.get(&path(finding))
                 && (matches!(finding.verdict, Verdict::Ok)
-                    || contradict(finding.entry, job.finding.entry))
+                    || finding.entry.contradicts(job.finding.entry))
             {
                 let cause = "it is listed twice, with different contents";
                 let _ = job.result.set(Err(Wrong.at(finding.name.display(), cause)));

@@ -123,10 +123,13 @@ impl Transfer<'_> {
             if io::copy(&mut old, &mut &*file).is_err() {
                 return Ok(false);
             }
-            for range in damaged {
-                let replace = || self.replace(file, source, range.clone(), size);
-                if !self.client.retry(source, replace)? {
-                    return Ok(false);
+            for mut range in damaged.iter().cloned() {
+                while !range.is_empty() {
+                    let replace = || self.replace(file, source, range.clone(), size);
+                    match self.client.retry(source, replace)? {
+                        Some(reached) => range.start = reached,
+                        None => return Ok(false),
+                    }
                 }
             }
             Ok(self.resume(file)?.digest.check(self.store).is_ok())
@@ -138,25 +141,27 @@ impl Transfer<'_> {
         }
     }
 
-    /// Downloads one range into its place. False if the server does not do ranges.
+    /// Downloads as much of a range as the server sends into its place, and says where that ends.
+    /// `None` if it does not do ranges, or only ones too short to be worth asking for.
     fn replace(
         &self,
         file: &File,
         source: &Address,
         range: Range<u64>,
         size: u64,
-    ) -> Result<bool, Failure> {
+    ) -> Result<Option<u64>, Failure> {
         let mut body = self.client.open(source, Some(range.clone()))?;
-        if !body.ranged || body.total.is_some_and(|total| total != size) {
-            return Ok(false);
+        let end = body.end.unwrap_or(0).min(range.end);
+        if end < range.end.min(range.start + HEADWAY) || body.total.is_some_and(|it| it != size) {
+            return Ok(None);
         }
         let mut buffer = vec![0; BUFFER];
-        for start in range.clone().step_by(BUFFER) {
-            let piece = &mut buffer[..(range.end - start).min(BUFFER as u64) as usize];
+        for start in (range.start..end).step_by(BUFFER) {
+            let piece = &mut buffer[..(end - start).min(BUFFER as u64) as usize];
             (body.read_exact(piece)).map_err(|cause| broke_off(source, cause))?;
             self.local(file.write_all_at(piece, start))?;
         }
-        Ok(true)
+        Ok(Some(end))
     }
 
     fn download(&self, file: &File, source: &Address) -> Result<(), Failure> {

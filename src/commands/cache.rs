@@ -6,19 +6,20 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use anyhow::Context;
+use gpusolve_archive::cache;
 use gpusolve_hasher::Store;
 use serde_json::json;
 
 use super::Answer;
-use crate::hashing::CHECKPOINTS;
-use crate::options::{CacheOptions, Format};
+
+use crate::options::{CHECKPOINTS, CacheOptions, Format};
 use crate::output;
 
 /// Whether a file's name is one that we give. `--cache-dir` can be any folder, so nothing else in
 /// it is counted or removed.
 type Ours = fn(&OsStr) -> bool;
 
-const SECTIONS: [(&str, Ours); 2] = [(CHECKPOINTS, Store::owns), ("indexes", is_cached_index)];
+const SECTIONS: [(&str, Ours); 2] = [(CHECKPOINTS, Store::owns), (cache::FOLDER, cache::owns)];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Action {
@@ -104,11 +105,4 @@ fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
     }
-}
-
-/// A 128-bit key in hexadecimal, or the temporary name of one being written.
-fn is_cached_index(name: &OsStr) -> bool {
-    let name = name.as_encoded_bytes();
-    hex::decode_to_slice(name, &mut [0; 16]).is_ok()
-        || name.len() == 10 && name.starts_with(b".tmp")
 }

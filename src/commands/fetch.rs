@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use gpusolve_archive::Document;
-use gpusolve_hasher::{Hasher, Store};
+use gpusolve_hasher::Hasher;
 use gpusolve_mirror::{Downloader, Fetch, Lock, Repaired};
 use serde_json::{Value, json};
 
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         mirrors: &mirrors,
     };
     let hasher = Hasher {
-        store: (args.cache.dir()).map(|dir| Store::new(dir.join(hashing::CHECKPOINTS))),
+        store: args.cache.store(),
         ..Hasher::default()
     };
     let client = args.download.network.client();

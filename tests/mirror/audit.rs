@@ -79,6 +79,35 @@ fn a_damaged_index_is_not_read_until_it_is_repaired() {
 }
 
 #[test]
+fn an_index_that_is_gone_from_its_folder_is_lost_and_not_left_out() {
+    let Some(site) = site() else { return };
+    let folder = "dists/stable/main/binary-arm64";
+    site.write(&format!("repo/{folder}/Notes"), "arm64");
+    site.release(SUITE, "");
+    site.sign(SUITE, "");
+    site.run(
+        &format!("rm -r copy; cp -r repo copy; rm copy/{folder}/Packages* copy/pool/arm_1.deb"),
+        0,
+    );
+    site.run(AUDIT, 1)
+        .says(&format!("missing       {folder}/Packages.gz"));
+    site.run(&format!("{AUDIT} --repair ./repo"), 0)
+        .says("Repaired 2 files");
+    site.run(&format!("rm -r copy/{folder}; {AUDIT}"), 0)
+        .says("Left out of the mirror: arm64.");
+}
+
+#[test]
+fn a_folder_in_place_of_a_manifest_gets_a_suggestion() {
+    let Some(site) = site() else { return };
+    for folder in ["copy", "copy/dists/stable"] {
+        site.run(&format!("gpusolve verify {folder}"), 2)
+            .says("such as copy/dists/stable/InRelease");
+    }
+    site.run("gpusolve verify copy/pool", 2).says("--pool");
+}
+
+#[test]
 fn orphans_are_only_what_no_suite_needs() {
     let Some(site) = site() else { return };
     let other = site.package("next", "1", "");

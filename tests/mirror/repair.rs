@@ -43,6 +43,23 @@ fn only_the_damaged_ranges_are_downloaded() {
 }
 
 #[test]
+fn a_server_may_send_less_of_a_range_than_was_asked_for() {
+    fn at_most<const LIMIT: usize>(call: &mut Call) {
+        let range = call.head.split_once("range: bytes=").map(|it| it.1);
+        if let Some((first, _)) = range.and_then(|it| it.split_once('-')) {
+            let first: usize = first.parse().unwrap();
+            call.head = format!("range: bytes={first}-{}", (first + LIMIT).min(SIZE) - 1);
+        }
+        call.serve(&noise(0, SIZE));
+    }
+    let site = damaged();
+    site.flip("pool/a.deb", LINK);
+    let received = repair(&site, "", at_most::<LINK>);
+    assert_eq!(received as usize, 3 * LINK + SIZE % LINK);
+    assert_eq!(repair(&damaged(), "", at_most::<100>), SIZE as u64);
+}
+
+#[test]
 fn the_whole_file_is_downloaded_where_ranges_cannot_do() {
     let without_checkpoints = repair(&damaged(), "--no-cache", |call| call.serve(&noise(0, SIZE)));
     let without_ranges = repair(&damaged(), "", |call| {

@@ -55,6 +55,25 @@ fn an_expired_release_is_refused_unless_it_is_a_snapshot() {
     site.run(&plan("", "./repo"), 2)
         .says("expired on 2020-01-04");
     site.run(&plan("[check-valid-until=no]", "./repo"), 0);
+    site.run(&plan("[check-date=no pdiffs=no]", "./repo"), 0);
+}
+
+#[test]
+fn a_release_from_the_future_shows_a_wrong_clock() {
+    let Some(site) = Site::with_key() else { return };
+    site.publish("Date: Fri, 01 Jan 9999 09:00:00 UTC\n");
+    for options in ["", "[check-valid-until=no]"] {
+        site.run(&plan(options, "./repo"), 2)
+            .says("dated 9999-01-01 09:00 UTC");
+    }
+    site.run(&plan("[check-date=no]", "./repo"), 0);
+    site.run(
+        &format!("gpusolve verify {SUITE}/InRelease --keyring vendor.gpg"),
+        0,
+    )
+    .says("apt will refuse it");
+    site.publish("Date: yesterday\n");
+    site.run(&plan("", "./repo"), 0);
 }
 
 #[test]
@@ -155,6 +174,10 @@ fn the_environments_proxy_is_used() {
     site.run(&plan, 0);
     assert!(origin.seen().is_empty());
     site.run(&format!("no_proxy=127.0.0.1 {plan}"), 2)
+        .says("it has no Packages");
+    // Each scheme has its own proxy.
+    site.run(&format!("https_proxy={url} {plan}"), 0);
+    site.run(&plan.replace("http_proxy", "https_proxy"), 2)
         .says("it has no Packages");
 }
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::config::parts;
 use super::{Config, List, Origin, Phasing, Preferences, System, sources};
-use crate::{Document, Error, Index, Result, is_name};
+use crate::{Document, Error, Index, Result, is_name, words};
 
 /// Quickest to read first.
 const EXTENSIONS: [&str; 6] = ["", ".lz4", ".zst", ".gz", ".xz", ".bz2"];
@@ -133,11 +133,7 @@ impl Inputs {
         let mut known = Vec::new();
         if let Some(path) = arch_file.filter(|path| path.exists()) {
             let document = Document::open(path)?;
-            for word in document
-                .bytes()
-                .split(u8::is_ascii_whitespace)
-                .filter(|w| !w.is_empty())
-            {
+            for word in words(document.bytes()) {
                 let arch = str::from_utf8(word).ok().filter(|arch| is_name(arch));
                 let arch = arch.ok_or_else(|| document.error_at(word, "bad architecture name"))?;
                 known.push(arch.to_owned());

@@ -3,10 +3,10 @@
 //! A cache file holds the text (or nothing), the table, and four little-endian 64-bit words: the
 //! text's length, its form, the key of the source file, and a checksum of all before it.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Write};
+use std::fs::{File, Metadata};
+use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -14,6 +14,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128};
 
 use super::{Index, Table};
 use crate::bytes::Bytes;
+use crate::cache::{slot, write};
 use crate::document::Form;
 use crate::{Document, Error, Result};
 
@@ -51,10 +52,6 @@ pub(super) fn of_bytes(name: String, bytes: Vec<u8>, folder: &Path) -> Result<In
     let key = xxh3_64(format!("{LAYOUT} {}", xxh3_128(&bytes)).as_bytes());
     let cached = slot(folder, name.as_bytes());
     load_or_store(&cached, key, name, Bytes::Owned(bytes).into())
-}
-
-fn slot(folder: &Path, source: &[u8]) -> PathBuf {
-    folder.join(format!("indexes/{:032x}", xxh3_128(source)))
 }
 
 fn load_or_store(cached: &Path, key: u64, name: String, source: Arc<Bytes>) -> Result<Index> {
@@ -108,27 +105,24 @@ fn load(cached: &Path, key: u64, name: &str, source: &Arc<Bytes>) -> Option<Inde
 }
 
 fn store(cached: &Path, key: u64, index: &Index) -> io::Result<()> {
-    let folder = cached.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
     let form = index.document.form();
     let text = match form {
         Form::Plain => &[],
         _ => index.document.bytes(),
     };
     let trailer = [text.len() as u64, form as u64, key].map(u64::to_le_bytes);
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let content = [text, index.table.bytes(), trailer.as_flattened()];
     let mut checksum = Xxh3::new();
-    for part in [text, index.table.bytes(), trailer.as_flattened()] {
-        checksum.update(part);
-        file.write_all(part)?;
-    }
-    file.write_all(&checksum.digest().to_le_bytes())?;
-    file.persist(cached)?;
-    Ok(())
+    content.iter().for_each(|part| checksum.update(part));
+    write(
+        cached,
+        &[&content[..], &[&checksum.digest().to_le_bytes()]].concat(),
+    )
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::time::Duration;
 
     use super::*;

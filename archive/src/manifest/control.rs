@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::entry::{self, Checksum, Entry};
 use crate::error::excerpt;
-use crate::{Document, Field, Result, Stanza};
+use crate::{Document, Field, Result, Stanza, words};
 
 type Decode = fn(&[u8]) -> Result<Checksum, String>;
 
@@ -127,10 +127,7 @@ fn listed_files(stanza: Stanza<'_>) -> Result<Vec<Entry>> {
 
 /// The digest, the size and the name. `Files` in a `.changes` has a section and a priority too.
 fn columns(line: &[u8]) -> Result<(&[u8], u64, &[u8]), String> {
-    let words = line
-        .split(u8::is_ascii_whitespace)
-        .filter(|word| !word.is_empty());
-    match words.collect::<Vec<_>>()[..] {
+    match words(line).collect::<Vec<_>>()[..] {
         [digest, size, name] | [digest, size, _, _, name] => Ok((digest, entry::size(size)?, name)),
         _ => Err(format!(
             "expected 'DIGEST SIZE NAME', found {}",
@@ -148,8 +145,7 @@ fn merge(entry: &mut Entry, size: u64, checksum: Option<Checksum>) -> Result<(),
         return Ok(());
     };
     let known = entry.checksum.get_or_insert_with(|| checksum.clone());
-    let comparable = std::mem::discriminant(known) == std::mem::discriminant(&checksum);
-    if comparable && *known != checksum {
+    if known.contradicts(&checksum) {
         Err("digest")
     } else {
         Ok(())

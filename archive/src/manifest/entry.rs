@@ -29,6 +29,11 @@ pub struct Entry {
 }
 
 impl Checksum {
+    /// Whether both are of one algorithm, and differ.
+    pub(super) fn contradicts(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other) && self != other
+    }
+
     /// Reads 64 hexadecimal digits.
     pub fn sha256(digits: &[u8]) -> Result<Self, String> {
         decode(digits, "SHA-256").map(Self::Sha256)
@@ -75,6 +80,13 @@ impl Entry {
         } else {
             Ok(entry)
         }
+    }
+
+    /// Whether no file can be what both entries list.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let checksums = self.checksum.as_ref().zip(other.checksum.as_ref());
+        self.size.zip(other.size).is_some_and(|(a, b)| a != b)
+            || checksums.is_some_and(|(a, b)| a.contradicts(b))
     }
 
     /// Sets the name that apt gives this package when it downloads it.

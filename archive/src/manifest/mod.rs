@@ -8,8 +8,6 @@ pub mod sums;
 #[cfg(test)]
 mod tests;
 
-use memchr::memmem;
-
 pub use entry::{Checksum, Entry};
 
 use crate::{Document, Result};
@@ -42,7 +40,6 @@ impl Manifest {
     /// Reads all of `document`. A line that cannot be understood is an error, never skipped: the
     /// file on it would go unchecked.
     pub fn read(mut document: Document) -> Result<Self> {
-        refuse_text_after_signature(&document)?;
         let signed = document.strip_signature()?;
         let document = document.unflatten();
         let (kind, entries) = if sums::recognise(&document) {
@@ -60,18 +57,6 @@ impl Manifest {
             entries,
         })
     }
-}
-
-fn refuse_text_after_signature(document: &Document) -> Result<()> {
-    const END: &[u8] = b"\n-----END PGP SIGNATURE-----";
-    let text = document.bytes().trim_ascii();
-    if text.starts_with(b"-----BEGIN PGP")
-        && let Some(at) = memmem::find(text, END)
-        && let after @ [_, ..] = text[at + END.len()..].trim_ascii_start()
-    {
-        return Err(document.error_at(after, "there is text after the signature"));
-    }
-    Ok(())
 }
 
 /// The lines of `text` that are not blank or comments, without indentation or line ends.

@@ -12,7 +12,7 @@
 
 use super::entry::{self, Checksum, Entry};
 use crate::error::excerpt;
-use crate::{Document, Result};
+use crate::{Document, Result, words};
 
 fn lines(document: &Document) -> impl Iterator<Item = &[u8]> {
     super::lines(document.bytes()).map(<[u8]>::trim_ascii_end)
@@ -52,10 +52,7 @@ pub fn read(document: &Document) -> Result<Vec<Entry>> {
 }
 
 fn heading(line: &[u8]) -> Result<Entry, String> {
-    let words = line
-        .split(u8::is_ascii_whitespace)
-        .filter(|word| !word.is_empty());
-    match words.collect::<Vec<_>>()[..] {
+    match words(line).collect::<Vec<_>>()[..] {
         [_, [b'(', name @ .., b')']] | [name] => Entry::in_pool(name),
         _ => Err(format!(
             "expected 'package (file)', found {}",

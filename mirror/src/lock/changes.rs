@@ -1,7 +1,6 @@
 //! How one lock differs from an earlier one.
 
 use super::{Lock, LockedPackage};
-use crate::release::contradict;
 
 impl Lock {
     fn find(&self, like: &LockedPackage) -> Option<&LockedPackage> {
@@ -44,7 +43,7 @@ impl Lock {
         let swapped = |new: &&LockedPackage| {
             old.find(new).is_some_and(|old| {
                 (&old.version, &old.repository) == (&new.version, &new.repository)
-                    && contradict(old.file(), new.file())
+                    && old.file().contradicts(new.file())
             })
         };
         self.packages.iter().filter(swapped).collect()

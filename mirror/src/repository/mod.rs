@@ -24,6 +24,7 @@ pub struct Repository {
     /// The options as they were written.
     options: Vec<String>,
     trusted: bool,
+    check_date: bool,
     check_valid_until: bool,
     signed_by: Vec<PathBuf>,
     architectures: Option<Vec<String>>,
@@ -74,6 +75,7 @@ impl FromStr for Repository {
             components: components.iter().map(|&word| word.into()).collect(),
             options: options.split_whitespace().map(String::from).collect(),
             trusted: false,
+            check_date: true,
             check_valid_until: true,
             signed_by: Vec::new(),
             architectures: None,
@@ -84,6 +86,9 @@ impl FromStr for Repository {
                 ("check-valid-until", value @ ("yes" | "no")) => {
                     repository.check_valid_until = value == "yes";
                 }
+                ("check-date", value @ ("yes" | "no")) => repository.check_date = value == "yes",
+                // These choose what else apt downloads, and how.
+                ("by-hash" | "lang" | "pdiffs" | "target", _) => {}
                 ("signed-by", files) => repository
                     .signed_by
                     .extend(files.split(',').map(Into::into)),
@@ -92,8 +97,8 @@ impl FromStr for Repository {
                 }
                 _ => {
                     return Err(Syntax(
-                        "the options are trusted=yes, signed-by=FILE, arch=ARCH and \
-                         check-valid-until=no",
+                        "the options are trusted=yes, signed-by=FILE, arch=ARCH, \
+                         check-valid-until=no and check-date=no",
                     ));
                 }
             }

@@ -1,10 +1,10 @@
-//! Follows a repository's chain of trust: the signature, `Valid-Until`, then each index's digest.
+//! Follows a repository's chain of trust: the signature, the dates, then each index's digest.
 
 use std::path::{Path, PathBuf};
 
 use gpusolve_archive::apt::{List, Origin};
 use gpusolve_archive::manifest::Entry;
-use gpusolve_archive::{Document, Error, Index, MAX_DOCUMENT_SIZE, Result};
+use gpusolve_archive::{Document, Error, Index, MAX_DOCUMENT_SIZE, Result, cache};
 use rayon::prelude::*;
 
 use super::Repository;
@@ -118,7 +118,15 @@ impl Updater<'_> {
         };
         let (document, _) = trust.open(document, detached.as_ref()).map_err(advise)?;
         let release = Release::read(&document)?;
-        if let Some(date) = release.expired().filter(|_| repository.check_valid_until) {
+        if let Some(date) = release.premature().filter(|_| repository.check_date) {
+            let cause = format_args!(
+                "it is dated {date}, which has yet to come; set this machine's clock, or put \
+                 [check-date=no] before its URL"
+            );
+            return Err(Error::new(document.name(), cause));
+        }
+        let check_end = repository.check_date && repository.check_valid_until;
+        if let Some(date) = release.expired().filter(|_| check_end) {
             let cause = format_args!(
                 "it expired on {date} (Valid-Until), so the mirror is out of date; for a snapshot, \
                  put [check-valid-until=no] before its URL"
@@ -241,24 +249,19 @@ impl Suite<'_> {
             _ => failure,
         })?;
         // A cache that cannot be written costs only time.
-        let _ = slot.map(|slot| store(&slot, &bytes));
+        let _ = slot.map(|slot| cache::write(&slot, &[&bytes]));
         Ok(bytes)
     }
 
     /// Where the cache keeps the latest download from `address`.
     fn slot(&self, address: &Address) -> Option<PathBuf> {
-        let cache = self
+        let folder = self
             .updater
             .cache
             .filter(|_| address.local_path().is_none())?;
-        Some((cache.join("indexes")).join(digest::key(address.to_string().as_bytes())))
+        Some(cache::slot(
+            folder,
+            format!("download {address}").as_bytes(),
+        ))
     }
-}
-
-fn store(slot: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let folder = slot.with_file_name("");
-    std::fs::create_dir_all(&folder)?;
-    let file = tempfile::NamedTempFile::new_in(folder)?;
-    std::fs::write(&file, bytes)?;
-    Ok(file.persist(slot).map(drop)?)
 }

@@ -45,6 +45,9 @@ impl Listing {
     pub fn read(path: &Path, args: &Args) -> anyhow::Result<Self> {
         let document = match path == STDIN {
             true => Document::from_reader("standard input", std::io::stdin().lock())?,
+            false if path.is_dir() => {
+                anyhow::bail!("{}: this is a folder; {}", path.display(), advice(path))
+            }
             false => Document::open(path)?,
         };
         let mut listing = Self {
@@ -155,6 +158,11 @@ impl Listing {
                 "it expired on {date} (Valid-Until), so apt will refuse it"
             ));
         }
+        if let Some(date) = release.premature() {
+            self.tell(format_args!(
+                "it is dated {date}, which has yet to come, so apt will refuse it"
+            ));
+        }
         self.mirror = Some(Mirror {
             suite,
             within,
@@ -183,5 +191,22 @@ impl Listing {
     /// Whether its entries are all the files that it stands for.
     pub fn is_complete(&self) -> bool {
         self.signature.is_ok() && self.mirror.as_ref().is_none_or(|it| it.complete)
+    }
+}
+
+/// What to name in place of a folder. Which of its manifests count is for the user to say.
+fn advice(folder: &Path) -> String {
+    let suites = folder.join("dists").read_dir().into_iter().flatten();
+    let mut places = Vec::from_iter(suites.flatten().map(|suite| suite.path()));
+    places.sort();
+    places.insert(0, folder.into());
+    let manifest = |place: PathBuf| {
+        let names = ["InRelease", "Release", "Packages", "SHA256SUMS"];
+        let paths = names.map(|name| place.join(name));
+        paths.into_iter().find(|path| path.is_file())
+    };
+    match places.into_iter().find_map(manifest) {
+        Some(path) => format!("name a manifest in it, such as {}", path.display()),
+        None => "name a manifest that lists its files, and give the folder as --pool".into(),
     }
 }

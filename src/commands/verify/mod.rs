@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use gpusolve_archive::manifest::Kind;
-use gpusolve_hasher::{Request, Store, Verdict};
+use gpusolve_hasher::{Request, Verdict};
 
 use super::Answer;
 use crate::hashing::{self, Account, HashingOptions, STDIN};
@@ -91,7 +91,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     let listings = args.manifests.iter().map(|path| Listing::read(path, &args));
     let mut listings = listings.collect::<anyhow::Result<Vec<_>>>()?;
     let mut hasher = args.hashing.hasher()?;
-    hasher.store = (args.cache.dir()).map(|dir| Store::new(dir.join(hashing::CHECKPOINTS)));
+    hasher.store = args.cache.store();
     let store = hasher.store.as_ref();
 
     // Only a good index can be read, so a suite's indexes are repaired first.

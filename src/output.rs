@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Context;
+use console::Term;
 
 /// Prints a result. A closed pipe is no error, and must not change the exit status: a failed
 /// verification piped into `head` has still failed.
@@ -32,12 +33,34 @@ pub fn print_json(body: impl serde::Serialize) -> anyhow::Result<()> {
     print(&(serde_json::to_string_pretty(&Document { format: 1, body })? + "\n"))
 }
 
-/// Writes a notice or an error to standard error.
+/// Writes a notice or an error to standard error. Indented lines may be there to be copied, and
+/// are not wrapped.
 pub fn notice(message: impl Display) {
-    let message = message.to_string();
-    let lines: Vec<_> = message.split('\n').map(printable).collect();
+    let (message, width) = (format!("gpusolve: {message}"), width(&Term::stderr()));
+    let lines = message.split('\n').map(|line| {
+        let width = width.filter(|_| !line.starts_with(' '));
+        wrap(&printable(line), width, "", "  ")
+    });
     // With standard error closed there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "gpusolve: {}", lines.join("\n"));
+    let _ = writeln!(io::stderr(), "{}", lines.collect::<Vec<_>>().join("\n"));
+}
+
+/// The columns of a terminal. Output to a file has no width, so that it can be searched.
+pub fn width(term: &Term) -> Option<usize> {
+    term.size_checked().map(|(_, columns)| columns.into())
+}
+
+/// `text` after `first`, broken between words to fit `width`, with `later` before each further line.
+pub fn wrap(text: &str, width: Option<usize>, first: &str, later: &str) -> String {
+    let Some(width) = width else {
+        return [first, text].concat();
+    };
+    let options = textwrap::Options::new(width)
+        .initial_indent(first)
+        .subsequent_indent(later)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
+    textwrap::fill(text, options)
 }
 
 /// `text` with its control characters spelled out, so that input cannot drive a terminal.
@@ -77,4 +100,19 @@ pub fn thousands(number: u64) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
     format!("{} {noun}{plural}", thousands(number as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::wrap;
+
+    #[test]
+    fn only_a_terminal_gets_wrapped_lines_and_no_name_is_broken() {
+        let text = "cuda-toolkit-12-4 is here ";
+        assert_eq!(wrap(text, None, "> ", "  "), "> cuda-toolkit-12-4 is here ");
+        assert_eq!(
+            wrap(text, Some(12), "> ", "  "),
+            "> cuda-toolkit-12-4\n  is here"
+        );
+    }
 }

@@ -168,7 +168,10 @@ pub(crate) fn unknown(universe: &Universe, name: &str) -> Error {
         near.sort_unstable();
         let near: Vec<_> = near.iter().take(3).map(|&(_, other)| other).collect();
         match near.is_empty() {
-            true => "no index has a name like it".into(),
+            true => {
+                "no index has a name like it; add its vendor's repository to apt, or give --repo"
+                    .into()
+            }
             false => format!("did you mean {}?", crate::words::list(&near, "or")),
         }
     };

@@ -36,10 +36,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Answer> {
     let base = args.stack.request(args.system.root.as_deref());
-    let (system, facts) = (
-        args.system.load()?,
-        planning::facts(&args.system.gpu_facts)?,
-    );
+    let (system, facts) = args.system.load()?;
     let installed = system.installed_names().len();
     if installed == 0 {
         bail!("nothing is installed, so there is nothing to audit; give --status or --root");

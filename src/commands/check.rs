@@ -1,5 +1,6 @@
 //! `gpusolve check`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::bail;
@@ -71,7 +72,8 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     Ok(checked.broken.is_empty().into())
 }
 
-/// Packages that share a cause stand together, the largest group first.
+/// Packages that share a cause stand together, the largest group first. Within a group, no
+/// line of reasoning is said twice.
 fn text(checked: &Checked) -> Page {
     let mut broken: Vec<_> = checked.broken.iter().collect();
     broken.sort_by_key(|broken| &broken.refusal.cause);
@@ -89,6 +91,7 @@ fn text(checked: &Checked) -> Page {
             ),
             Style::new(),
         );
+        let mut told = HashSet::new();
         for alike in group.chunk_by(|a, b| a.refusal.lines == b.refusal.lines) {
             for Broken {
                 name,
@@ -99,11 +102,14 @@ fn text(checked: &Checked) -> Page {
             {
                 page.line(2, &format!("{name} {version} ({arch})"));
             }
-            alike[0]
+            for line in alike[0]
                 .refusal
                 .lines
                 .iter()
-                .for_each(|line| page.styled(4, line, &Style::new().dim()));
+                .filter(|&line| told.insert(line))
+            {
+                page.styled(4, line, &Style::new().dim());
+            }
         }
     }
     page.gap();

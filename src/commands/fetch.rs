@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
+use console::Style;
 use gpusolve_archive::Document;
 use gpusolve_hasher::Hasher;
 use gpusolve_mirror::{Downloader, Fetch, Lock, Repaired};
@@ -12,7 +13,8 @@ use super::Answer;
 use crate::hashing;
 use crate::network::{self, DownloadOptions};
 use crate::options::{CacheOptions, Format};
-use crate::output::{self, printable};
+use crate::output;
+use crate::render::Page;
 
 const STATUSES: [&str; 3] = ["downloaded", "present", "failed"];
 
@@ -88,19 +90,25 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         STATUSES.map(|name| (name, answers.iter().filter(|it| status(it) == name).count()));
     match args.format {
         Format::Text => {
-            let line = |failure: &&_| format!("failed  {}\n", printable(&format!("{failure}")));
-            let mut text: String = failures.iter().map(line).collect();
+            let mut page = Page::new();
+            for failure in &failures {
+                page.status("failed", Style::new().red(), &failure.to_string());
+            }
+            page.gap();
             let counts = counts
                 .iter()
                 .filter(|&&(name, n)| n > 0 || name == STATUSES[0]);
             let counts: Vec<_> = counts.map(|(name, n)| format!("{n} {name}")).collect();
-            text += &format!(
-                "{}: {}. Received {}.\n",
-                output::count(answers.len(), "package"),
-                counts.join(", "),
-                output::size(client.received())
+            page.line(
+                0,
+                &format!(
+                    "{}: {}. Received {}.",
+                    output::count(answers.len(), "package"),
+                    counts.join(", "),
+                    output::size(client.received())
+                ),
             );
-            output::print(&text)?;
+            page.print()?;
         }
         Format::Json => {
             let files = lock

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Answer;
 use crate::options::Format;
 use crate::output;
-use crate::planning::{self, StackOptions, SystemOptions, Timeout};
+use crate::planning::{StackOptions, SystemOptions, Timeout};
 use crate::render::Page;
 
 #[derive(clap::Args)]
@@ -39,10 +39,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Answer> {
     let base = args.stack.request(args.system.root.as_deref());
-    let (system, facts) = (
-        args.system.load()?,
-        planning::facts(&args.system.gpu_facts)?,
-    );
+    let (system, facts) = args.system.load()?;
     let grid = args
         .timeout
         .run(|| matrix(&system, &facts, &args.a, &args.b, &base))?;

@@ -7,7 +7,7 @@ use gpusolve_solver::{Outcome, Plan, Planner, Refusal, Wish};
 
 use super::Answer;
 use crate::output;
-use crate::planning::{self, LockOptions, RequestOptions, SystemOptions, Timeout, buildinfo};
+use crate::planning::{LockOptions, RequestOptions, SystemOptions, Timeout, buildinfo};
 use crate::render::{Page, dot, json, script, text};
 
 #[derive(clap::Args)]
@@ -73,10 +73,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     if request.wishes.is_empty() && !request.upgrade && !request.fix_broken {
         bail!("nothing is requested: name a package, or give --upgrade or --fix-broken");
     }
-    let (system, facts) = (
-        args.system.load()?,
-        planning::facts(&args.system.gpu_facts)?,
-    );
+    let (system, facts) = args.system.load()?;
     let refuse = |refusal| print_refusal(&args, &refusal).map(|()| Answer::No);
     if let Some(build) = &build
         && let Some(refusal) = buildinfo::lacking(build, &system)?
@@ -113,6 +110,11 @@ fn print_plan(args: &Args, plan: &Plan) -> anyhow::Result<()> {
     if !args.system.repositories.is_empty() {
         output::notice(
             "the command works only where apt has the repositories of --repo among its sources",
+        );
+    }
+    if matches!(args.format, Format::Dockerfile) && args.system.is_this_machine() {
+        output::notice(
+            "the step fits an image with this machine's packages; for another, give its --root or --status",
         );
     }
     // In a long command, nobody would notice these.

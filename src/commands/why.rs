@@ -44,10 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     let request = args
         .request
         .request(&args.wishes, args.system.root.as_deref());
-    let (system, facts) = (
-        args.system.load()?,
-        planning::facts(&args.system.gpu_facts)?,
-    );
+    let (system, facts) = args.system.load()?;
     let mut planner = Planner::new(&system, &facts)?;
     let why = args.timeout.run(|| planner.why(&args.package, &request))?;
     let package = &args.package;

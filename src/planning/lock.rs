@@ -154,7 +154,7 @@ impl Locking<'_> {
             None => vec!["it has yet to be written".into()],
         };
         if self.frozen {
-            let headline = format!("{path} would change, and --locked forbids that.");
+            let headline = format!("--locked forbids changing {path}.");
             return Ok(Some(super::refusal(headline, changes)));
         }
         if let Some(old) = self.old.as_ref().filter(|_| self.replayed) {

@@ -82,7 +82,7 @@ fn target(text: &str) -> Result<String, &'static str> {
         Some(rest) if !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric()) => {
             Ok(target)
         }
-        _ => Err("expected a target such as gfx942"),
+        _ => Err("expected a target such as gfx942; --detect finds this machine's"),
     }
 }
 

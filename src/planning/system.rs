@@ -43,7 +43,7 @@ pub struct SystemOptions {
 
     /// A file that extends the built-in facts about GPU stacks; repeatable
     #[arg(long, value_name = "FILE")]
-    pub gpu_facts: Vec<PathBuf>,
+    gpu_facts: Vec<PathBuf>,
 
     #[command(flatten)]
     cache: CacheOptions,
@@ -57,15 +57,18 @@ fn architecture(text: &str) -> Result<String, &'static str> {
 }
 
 impl SystemOptions {
+    /// Whether no option names another system.
+    pub fn is_this_machine(&self) -> bool {
+        self.root.is_none()
+            && self.index.is_empty()
+            && self.status.is_none()
+            && self.repositories.is_empty()
+    }
+
     pub fn inputs(&self) -> Inputs {
         let base = match &self.root {
             Some(root) => Base::Root(root.clone()),
-            None if self.index.is_empty()
-                && self.status.is_none()
-                && self.repositories.is_empty() =>
-            {
-                Base::Machine
-            }
+            None if self.is_this_machine() => Base::Machine,
             None => Base::Empty,
         };
         Inputs {
@@ -80,11 +83,12 @@ impl SystemOptions {
         }
     }
 
-    /// Reads the system, and passes on what there is to say about its files.
-    pub fn load(&self) -> anyhow::Result<System> {
-        self.load_inputs(&self.inputs())
+    /// Reads the system, and the facts about GPU stacks.
+    pub fn load(&self) -> anyhow::Result<(System, Facts)> {
+        Ok((self.load_inputs(&self.inputs())?, facts(&self.gpu_facts)?))
     }
 
+    /// Reads a system, and passes on what there is to say about its files.
     pub fn load_inputs(&self, inputs: &Inputs) -> anyhow::Result<System> {
         let system = self.repositories.load(inputs)?;
         system.notices.iter().for_each(output::notice);

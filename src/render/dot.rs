@@ -2,25 +2,20 @@
 
 use gpusolve_solver::{Change, Edge, Link, Plan, Refusal};
 
-use crate::output::printable;
+use crate::output::{printable, wrap};
 
 const PREAMBLE: &str = "  rankdir=LR;\n  graph [fontname=Helvetica, labelloc=t];\n  \
     node [shape=box, style=rounded, fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=11];\n";
 
 /// A string that Graphviz shows as it is, wrapped at `width` characters.
 fn quoted(text: &str, width: usize) -> String {
-    let options = textwrap::Options::new(width)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation)
-        .break_words(false);
     let escaped = |line: &str| {
         line.replace('\\', "\\\\")
             .replace('"', "\\\"")
             .replace('&', "&amp;")
     };
-    let lines: Vec<_> = textwrap::wrap(&printable(text), options)
-        .iter()
-        .map(|line| escaped(line))
-        .collect();
+    let wrapped = wrap(&printable(text), Some(width), "", "");
+    let lines: Vec<_> = wrapped.lines().map(escaped).collect();
     format!("\"{}\"", lines.join("\\n"))
 }
 

@@ -2,12 +2,12 @@
 
 use console::{Style, Term, measure_text_width};
 
-use crate::output::printable;
+use crate::output::{self, printable, wrap};
 
 /// A text in the making.
 pub struct Page {
     text: String,
-    /// The terminal's width. Output to a file is not wrapped, so that it can be searched.
+
     width: Option<usize>,
 }
 
@@ -15,9 +15,7 @@ impl Page {
     pub fn new() -> Self {
         Self {
             text: String::new(),
-            width: Term::stdout()
-                .size_checked()
-                .map(|(_, columns)| columns.into()),
+            width: output::width(&Term::stdout()),
         }
     }
 
@@ -45,14 +43,15 @@ impl Page {
 
     pub fn styled(&mut self, indent: usize, text: &str, style: &Style) {
         let (first, later) = (" ".repeat(indent), " ".repeat(indent + 2));
-        let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
-            .initial_indent(&first)
-            .subsequent_indent(&later)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation)
-            .break_words(false);
-        for line in textwrap::wrap(&printable(text), options) {
-            self.text += &format!("{}\n", style.apply_to(line));
-        }
+        let lines = wrap(&printable(text), self.width, &first, &later);
+        self.text += &format!("{}\n", style.apply_to(lines));
+    }
+
+    /// A line that opens with a status in a column of its own.
+    pub fn status(&mut self, status: &str, style: Style, text: &str) {
+        let first = format!("{:<12}  ", style.apply_to(status));
+        self.text += &wrap(&printable(text), self.width, &first, &" ".repeat(14));
+        self.text.push('\n');
     }
 
     /// A line that is there to be copied, and so is never wrapped.
@@ -60,8 +59,8 @@ impl Page {
         self.text += &format!("{:indent$}{}\n", "", printable(text));
     }
 
-    /// Rows under a header. Columns from `numbers` on are aligned to the right. On a narrow terminal
-    /// the first two columns get no more room than there is, and after a longer cell the row goes on in the next line.
+    /// Rows under a header. Columns from `numbers` on are aligned to the right. On a narrow
+    /// terminal the first two columns shrink, and after a longer cell the row goes on in the next line.
     pub fn table(&mut self, header: &[&str], rows: &[Vec<String>], numbers: usize) {
         let rows: Vec<Vec<_>> = std::iter::once(header.iter().map(|&cell| cell.into()).collect())
             .chain(
@@ -118,6 +117,6 @@ impl Page {
     }
 
     pub fn print(self) -> anyhow::Result<()> {
-        crate::output::print(&self.text)
+        output::print(&self.text)
     }
 }

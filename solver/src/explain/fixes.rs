@@ -1,5 +1,7 @@
 //! Requests near a refused one that do have a plan. Each is solved before it is offered.
 
+use std::mem::{Discriminant, discriminant};
+
 use gpusolve_archive::Operator;
 
 use super::Fix;
@@ -32,12 +34,20 @@ enum Change {
     Assume(String),
 }
 
+/// A fix, with what orders it among those of its kind.
+struct Offer {
+    fix: Fix,
+    kind: Discriminant<Change>,
+    /// How many packages its plan removes or downgrades.
+    losses: usize,
+}
+
 pub(super) fn fixes(
     universe: &mut Universe,
     problem: &Problem,
     core: &Rules,
 ) -> Result<Vec<Fix>, Error> {
-    let (mut fixes, mut tries) = (Vec::new(), 0);
+    let (mut fixes, mut tries) = (Vec::<Offer>::new(), 0);
     for first in changes(Wording { universe, problem }, core) {
         let mut applied = vec![first];
         while fixes.len() < MOST_FIXES && tries < MOST_TRIES && applied.len() <= MOST_CHANGES {
@@ -60,9 +70,7 @@ pub(super) fn fixes(
                     ) =>
                 {
                     let core = super::core::minimal(universe, &rules).unwrap_or_default();
-                    let alike = |change: &Change| {
-                        std::mem::discriminant(change) == std::mem::discriminant(&applied[0])
-                    };
+                    let alike = |change: &Change| discriminant(change) == discriminant(&applied[0]);
                     let Some(more) = changes(
                         Wording {
                             universe,
@@ -80,7 +88,10 @@ pub(super) fn fixes(
             }
         }
     }
-    Ok(fixes)
+    for alike in fixes.chunk_by_mut(|a, b| a.kind == b.kind) {
+        alike.sort_by_key(|offer| offer.losses);
+    }
+    Ok(fixes.into_iter().map(|offer| offer.fix).collect())
 }
 
 /// The changes that would each take a rule out of the contradiction.
@@ -176,7 +187,7 @@ fn offer(
     solved: &Problem,
     selection: &Selection,
     changes: &[Change],
-) -> Result<Option<Fix>, Error> {
+) -> Result<Option<Offer>, Error> {
     let names = changes.iter().filter_map(|change| match change {
         Change::Unhold(name)
         | Change::Assume(name)
@@ -222,13 +233,18 @@ fn offer(
     let downgraded: Vec<_> = downgrades
         .map(|build| label(universe.owner(build)))
         .collect();
+    let losses = removed.len() + downgraded.len();
     for (verb, packages) in [("removes", removed), ("downgrades", downgraded)] {
         if !packages.is_empty() {
             description += &format!("; {verb} {}", words::short_list(&packages));
         }
     }
-    Ok(Some(Fix {
-        description,
-        request,
+    Ok(Some(Offer {
+        fix: Fix {
+            description,
+            request,
+        },
+        kind: discriminant(&changes[0]),
+        losses,
     }))
 }

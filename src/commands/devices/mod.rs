@@ -2,13 +2,15 @@
 
 mod bench;
 
+use console::Style;
 use gpusolve_hasher::{Adapter, AdapterKind, Cpu, Gpu, GpuError, Kernel};
 use serde_json::{Value, json};
 
 use super::Answer;
 use crate::hashing::speed;
 use crate::options::{CacheOptions, Format};
-use crate::output::{self, printable};
+use crate::output;
+use crate::render::Page;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -40,7 +42,7 @@ struct Devices {
 pub fn run(args: Args) -> anyhow::Result<Answer> {
     let devices = Devices::find();
     if args.format == Format::Text {
-        output::print(&devices.text())?;
+        devices.text().print()?;
     }
     let results = args.bench.then(|| bench::run(&devices)).transpose()?;
     match (args.format, results) {
@@ -68,8 +70,9 @@ impl Devices {
         }
     }
 
-    fn text(&self) -> String {
-        let mut lines = vec!["CPU kernels".to_owned()];
+    fn text(&self) -> Page {
+        let mut page = Page::new();
+        page.heading("CPU kernels", Style::new());
         let chosen = Cpu::detect();
         for (kernel, cpu) in &self.kernels {
             let used = (1..=chosen.lanes()).any(|streams| chosen.kernel_for(streams) == *kernel);
@@ -80,12 +83,10 @@ impl Devices {
                 }
                 Err(error) => error.clone(),
             };
-            lines.push(format!(
-                "  {kernel:<10}{:<10}{state}",
-                output::count(kernel.lanes(), "lane")
-            ));
+            let lanes = output::count(kernel.lanes(), "lane");
+            page.line(2, &format!("{kernel:<10}{lanes:<10}{state}"));
         }
-        lines.extend(["".into(), "GPU adapters".into()]);
+        page.heading("GPU adapters", Style::new());
         for (adapter, gpu) in &self.adapters {
             let state = match gpu {
                 Ok(_) if adapter.kind == AdapterKind::Software => {
@@ -94,18 +95,13 @@ impl Devices {
                 Ok(_) => "works".into(),
                 Err(error) => error.to_string(),
             };
-            lines.push(format!("  {}, with {}", adapter.name, adapter.driver));
-            lines.push(format!("    {}: {state}", adapter.kind));
+            page.line(2, &format!("{}, with {}", adapter.name, adapter.driver));
+            page.line(4, &format!("{}: {state}", adapter.kind));
         }
-        lines.extend(
-            self.no_hardware
-                .iter()
-                .map(|why| format!("  No hardware adapter: {why}.")),
-        );
-        lines
-            .iter()
-            .map(|line| format!("{}\n", printable(line)))
-            .collect()
+        if let Some(why) = &self.no_hardware {
+            page.line(2, &format!("No hardware adapter: {why}."));
+        }
+        page
     }
 
     fn json(&self, bench: Option<bench::Results>) -> Value {

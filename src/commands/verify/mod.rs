@@ -145,7 +145,9 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     };
     let account = Account::of(&work);
     match args.format {
-        Format::Text => output::print(&report.text(args.verbose, account.sentence(elapsed)))?,
+        Format::Text => report
+            .text(args.verbose, account.sentence(elapsed))
+            .print()?,
         Format::Json => output::print_json(report.json(account))?,
     }
     if report.found_nothing() {

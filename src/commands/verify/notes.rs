@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use console::style;
 use gpusolve_hasher::Request;
 use gpusolve_mirror::Signature;
 use serde_json::{Value, json};
 
 use super::listing::Listing;
-use crate::output::{self, printable};
+use crate::output;
 
 /// The files of the pools that nothing refers to; `None` where that cannot be told.
 pub fn orphans(
@@ -32,14 +31,8 @@ pub fn orphans(
     Ok(Some(orphans))
 }
 
-pub fn orphan_lines(orphans: &[PathBuf]) -> String {
-    let label = style("orphan").yellow();
-    let line = |path: &PathBuf| format!("{label:<12}  {}\n", printable(&path.to_string_lossy()));
-    orphans.iter().map(line).collect()
-}
-
-/// What there is to say about a manifest, in sentences.
-pub fn text(listing: &Listing) -> String {
+/// What there is to say about a manifest.
+pub fn sentences(listing: &Listing) -> Vec<String> {
     let name = &listing.name;
     let mut lines = Vec::from_iter(match &listing.signature {
         Ok(Signature::Good(key)) => Some(format!("{name}: good signature by {key}.")),
@@ -60,8 +53,7 @@ pub fn text(listing: &Listing) -> String {
             ));
         }
     }
-    let line = |line: &String| format!("{}\n", printable(line));
-    lines.iter().map(line).collect()
+    lines
 }
 
 pub fn json(listing: &Listing) -> Value {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use console::style;
+use console::Style;
 use gpusolve_hasher::{Request, Verdict};
 use gpusolve_mirror::Repaired;
 use serde::{Serialize, Serializer};
@@ -11,7 +11,8 @@ use serde::{Serialize, Serializer};
 use super::listing::Listing;
 use super::notes;
 use crate::hashing::Account;
-use crate::output::{self, printable, thousands};
+use crate::output::{self, thousands};
+use crate::render::Page;
 
 /// More damaged ranges than this are left to JSON.
 const RANGES_SHOWN: usize = 4;
@@ -83,7 +84,7 @@ fn status_name<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S
 }
 
 impl Row<'_> {
-    fn line(&self) -> String {
+    fn write(&self, page: &mut Page) {
         let mut line = self.path.to_string();
         line.extend(
             self.found_as
@@ -111,16 +112,12 @@ impl Row<'_> {
                 .iter()
                 .map(|it| format!("; not repaired: {it}")),
         );
-        let status = style(match self.repaired {
-            Some(true) => "repaired",
-            _ => self.status.name(),
-        });
-        let status = if self.status == Status::Ok {
-            status.green()
-        } else {
-            status.red()
+        let (status, style) = match (self.repaired, self.status) {
+            (Some(true), _) => ("repaired", Style::new().green()),
+            (_, Status::Ok) => (self.status.name(), Style::new().green()),
+            _ => (self.status.name(), Style::new().red()),
         };
-        format!("{status:<12}  {}\n", printable(&line))
+        page.status(status, style, &line);
     }
 }
 
@@ -196,17 +193,20 @@ impl<'a> Report<'a> {
         })
     }
 
-    pub fn text(&self, verbose: bool, account: Option<String>) -> String {
+    pub fn text(&self, verbose: bool, account: Option<String>) -> Page {
         let shown = |row: &Row<'_>| {
             (verbose || row.status != Status::Ok || row.repaired.is_some())
                 && !self.ignores(row.status)
         };
-        let mut text: String = self.rows().filter(shown).map(|row| row.line()).collect();
-        text.extend(self.orphans.map(notes::orphan_lines));
-        if !text.is_empty() {
-            text.push('\n');
+        let mut page = Page::new();
+        self.rows()
+            .filter(shown)
+            .for_each(|row| row.write(&mut page));
+        for orphan in self.orphans.unwrap_or_default() {
+            page.status("orphan", Style::new().yellow(), &orphan.to_string_lossy());
         }
-        text.extend(self.listings.iter().map(notes::text));
+        page.gap();
+        let mut lines: Vec<_> = self.listings.iter().flat_map(notes::sentences).collect();
         let counts = Status::ALL.into_iter().filter_map(|status| {
             let count = self.count(status);
             let note = if self.ignores(status) {
@@ -218,18 +218,24 @@ impl<'a> Report<'a> {
                 .then(|| format!("{} {}{note}", thousands(count as u64), status.name()))
         });
         let total = output::count(self.verdicts.len(), "file");
-        text += &format!("{total}: {}.\n", counts.collect::<Vec<_>>().join(", "));
-        text.extend(
+        lines.push(format!(
+            "{total}: {}.",
+            counts.collect::<Vec<_>>().join(", ")
+        ));
+        lines.extend(
             self.orphans
-                .map(|it| output::count(it.len(), "orphan") + ".\n"),
+                .map(|it| output::count(it.len(), "orphan") + "."),
         );
         if let Some(received) = self.received {
             let repaired = self.repairs.iter().flatten().flatten().count();
             let (repaired, received) = (output::count(repaired, "file"), output::size(received));
-            text += &format!("Repaired {repaired}, downloading {received}.\n");
+            lines.push(format!("Repaired {repaired}, downloading {received}."));
         }
-        text.extend(account.map(|sentence| format!("{}\n", printable(&sentence))));
-        text
+        lines
+            .iter()
+            .chain(&account)
+            .for_each(|line| page.line(0, line));
+        page
     }
 
     pub fn json(&self, account: Account<'a>) -> impl Serialize {

@@ -5,11 +5,7 @@ use std::fmt::Display;
 use foldhash::HashSet;
 use memchr::{memchr, memchr_iter};
 
-use crate::error::excerpt;
-use crate::{Document, Error, Result};
-
-/// The longest field: 16 MiB. Debian's longest has about 300 kB.
-pub const MAX_FIELD_SIZE: usize = 16 << 20;
+use crate::{Document, Error, Field, Result};
 
 pub(crate) const REPEATED: &str =
     "a second such field; is a blank line missing between two stanzas?";
@@ -19,16 +15,6 @@ pub(crate) const REPEATED: &str =
 pub struct Stanza<'a> {
     document: &'a Document,
     bytes: &'a [u8],
-}
-
-/// A name and its value.
-#[derive(Clone, Copy)]
-pub struct Field<'a> {
-    document: &'a Document,
-    /// The name, in the case that the file has it in.
-    pub name: &'a [u8],
-    /// The value, trimmed. A folded one keeps the line breaks inside it.
-    pub value: &'a [u8],
 }
 
 /// The stanzas of a document, or of a part of it.
@@ -237,81 +223,10 @@ impl<'a> Stanza<'a> {
     }
 }
 
-impl<'a> Field<'a> {
-    #[inline]
-    fn parse(document: &'a Document, text: &'a [u8]) -> Result<Self> {
-        let end = text.iter().position(|&b| b == b':' || b <= b' ');
-        let (name, rest) = text.split_at(end.unwrap_or(0));
-        let padding = rest
-            .iter()
-            .take_while(|b| matches!(b, b' ' | b'\t'))
-            .count();
-        match &rest[padding..] {
-            [b':', value @ ..] if !name.is_empty() && value.len() <= MAX_FIELD_SIZE => Ok(Self {
-                document,
-                name,
-                value: value.trim_ascii(),
-            }),
-            _ => Err(malformed(document, text)),
-        }
-    }
-
-    /// Whether the field has this name, in any case.
-    #[inline]
-    pub fn is(self, name: &str) -> bool {
-        self.name.eq_ignore_ascii_case(name.as_bytes())
-    }
-
-    /// The value as text.
-    #[inline]
-    pub fn text(self) -> Result<&'a str> {
-        str::from_utf8(self.value).map_err(|_| self.error("the value is not UTF-8"))
-    }
-
-    /// Whether the value is this word, in any case.
-    #[inline]
-    pub fn says(self, word: &str) -> bool {
-        self.value.eq_ignore_ascii_case(word.as_bytes())
-    }
-
-    /// The field without a `#` and what follows it.
-    pub(crate) fn before_comment(self) -> Self {
-        let end = memchr(b'#', self.value).unwrap_or(self.value.len());
-        Self {
-            value: self.value[..end].trim_ascii(),
-            ..self
-        }
-    }
-
-    /// The value as a number.
-    pub fn number<T: std::str::FromStr>(self) -> Result<T> {
-        let bad = |_| self.error(format_args!("bad number {}", excerpt(self.value)));
-        self.text()?.parse().map_err(bad)
-    }
-
-    /// An error on the field's first line, which names the field.
-    pub fn error(self, cause: impl Display) -> Error {
-        let name = String::from_utf8_lossy(self.name);
-        (self.document).error_at(self.name, format_args!("{name}: {cause}"))
-    }
-}
-
-#[cold]
-fn malformed(document: &Document, text: &[u8]) -> Error {
-    let line = &text[..memchr(b'\n', text).unwrap_or(text.len())];
-    let cause = match text.len() > MAX_FIELD_SIZE {
-        true => format!(
-            "the field is over the limit of {} MiB",
-            MAX_FIELD_SIZE >> 20
-        ),
-        false => format!("expected 'Field: value', found {}", excerpt(line)),
-    };
-    document.error_at(text, cause)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::MAX_FIELD_SIZE;
 
     fn values(text: &[u8], name: &str) -> Result<Vec<String>> {
         let document = Document::from_bytes("f", text)?;

@@ -7,11 +7,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::config::parts;
+use super::files::index_files;
 use super::{Config, List, Origin, Phasing, Preferences, System, sources};
 use crate::{Document, Error, Index, Result, is_name, words};
-
-/// Quickest to read first.
-const EXTENSIONS: [&str; 6] = ["", ".lz4", ".zst", ".gz", ".xz", ".bz2"];
 
 /// Whose apt state to start from.
 #[derive(Clone, Debug, Default)]
@@ -229,46 +227,6 @@ fn read_settings(config: &Config, system: &mut System) -> Result<()> {
 pub(super) fn running_kernel(config: &Config) -> Option<String> {
     let release = fs::read_to_string(config.path("Dir").join("proc/sys/kernel/osrelease"));
     Some(release.ok()?.trim().into())
-}
-
-/// The file that holds the index `stem`, in whichever compression it is kept.
-pub(super) fn index_file(stem: &Path) -> Option<PathBuf> {
-    let with = |extension| PathBuf::from([stem.as_os_str(), extension].join("".as_ref()));
-    EXTENSIONS
-        .iter()
-        .map(|extension| with(extension.as_ref()))
-        .find(|path| path.is_file())
-}
-
-/// `path` itself, or if it is a folder, one file for each index in it.
-fn index_files(path: &Path) -> Result<Vec<(PathBuf, Origin)>> {
-    let with_origin = |file: PathBuf| Origin::of_index(&file).map(|origin| (file, origin));
-    if !path.is_dir() {
-        return Ok(vec![with_origin(path.into())?]);
-    }
-    let mut stems = BTreeSet::new();
-    for entry in path.read_dir().map_err(Error::at(path))? {
-        let name = entry.map_err(Error::at(path))?.file_name();
-        let name = name.to_string_lossy();
-        let mut stem = EXTENSIONS
-            .iter()
-            .filter_map(|extension| name.strip_suffix(extension));
-        stems.extend(
-            stem.find(|stem| stem.ends_with("Packages"))
-                .map(|stem| path.join(stem)),
-        );
-    }
-    match stems.is_empty() {
-        true => Err(Error::new(
-            path.display(),
-            "no file in this folder has a name that ends in 'Packages'",
-        )),
-        false => stems
-            .iter()
-            .filter_map(|stem| index_file(stem))
-            .map(with_origin)
-            .collect(),
-    }
 }
 
 fn host_architecture() -> &'static str {

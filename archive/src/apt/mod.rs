@@ -2,6 +2,7 @@
 
 mod config;
 mod edsp;
+mod files;
 mod load;
 mod package;
 mod phasing;

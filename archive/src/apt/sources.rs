@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 
 use super::Origin;
-use super::load::index_file;
+use super::files::index_file;
 use crate::{Document, Field, Result};
 
 /// One enabled source of binary packages: one URI and one suite.

@@ -1,6 +1,6 @@
 //! Requests near a refused one that do have a plan. Each is solved before it is offered.
 
-use std::mem::{Discriminant, discriminant};
+use std::mem::discriminant;
 
 use gpusolve_archive::Operator;
 
@@ -34,10 +34,10 @@ enum Change {
     Assume(String),
 }
 
-/// A fix, with what orders it among those of its kind.
+/// A fix. Of those that swap a version, the one with the fewest losses comes first.
 struct Offer {
     fix: Fix,
-    kind: Discriminant<Change>,
+    swaps_version: bool,
     /// How many packages its plan removes or downgrades.
     losses: usize,
 }
@@ -88,7 +88,7 @@ pub(super) fn fixes(
             }
         }
     }
-    for alike in fixes.chunk_by_mut(|a, b| a.kind == b.kind) {
+    for alike in fixes.chunk_by_mut(|a, b| a.swaps_version && b.swaps_version) {
         alike.sort_by_key(|offer| offer.losses);
     }
     Ok(fixes.into_iter().map(|offer| offer.fix).collect())
@@ -244,7 +244,7 @@ fn offer(
             description,
             request,
         },
-        kind: discriminant(&changes[0]),
+        swaps_version: matches!(changes[0], Change::OtherVersion(_)),
         losses,
     }))
 }

@@ -14,34 +14,6 @@ pub(crate) struct Wording<'w, 'a> {
     pub(crate) problem: &'w Problem,
 }
 
-impl Rule<'_> {
-    /// The builds that the rule is about.
-    pub(crate) fn builds(self) -> impl Iterator<Item = BuildId> {
-        let run = match self {
-            Self::Conflicts(run, ..) => Some(run),
-            _ => None,
-        };
-        self.build()
-            .into_iter()
-            .chain(run.into_iter().flat_map(|run| run.builds().skip(1)))
-    }
-
-    /// The first of [`builds`](Self::builds).
-    pub(crate) fn build(self) -> Option<BuildId> {
-        match self {
-            Self::Conflicts(run, ..) => Some(run.first()),
-            Self::Depends(build, _)
-            | Self::ConflictsWithAssumed(build, _)
-            | Self::Architectures(build, _)
-            | Self::NoDowngrade(build, _)
-            | Self::Pin(build)
-            | Self::NotCandidate(build)
-            | Self::Gpu(build, _) => Some(build),
-            Self::Request(_) | Self::Hold(_) | Self::Keep(..) | Self::NoNew(_) => None,
-        }
-    }
-}
-
 impl<'w, 'a> Wording<'w, 'a> {
     /// The package that a rule is about. A request may be about several.
     pub(crate) fn package(self, rule: Rule) -> Option<PackageId> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{CudaPart, DriverPart, Role};
+use super::{DriverPart, Role};
 use crate::selection::Selection;
 use crate::universe::{BuildId, Universe};
 use crate::words;
@@ -57,7 +57,7 @@ impl<'b, 'a> Builds<'b, 'a> {
             let twin = self
                 .builds
                 .iter()
-                .find(|&&other| super::hard::are_twins(self.universe, build, other))?;
+                .find(|&&other| super::twins::are_twins(self.universe, build, other))?;
             let predicate = format!(
                 "a twin of {}, and owns the same files",
                 self.universe.describe(*twin)
@@ -205,18 +205,13 @@ impl<'b, 'a> Builds<'b, 'a> {
         let Some((driver, references)) = self.drivers().pop_last() else {
             return Vec::new();
         };
-        let compatible = self.groups(|role| match role {
-            Role::Cuda {
-                series,
-                part: CudaPart::Compat,
-                ..
-            } => Some(series.major),
-            _ => None,
-        });
+        let compat = self
+            .builds
+            .iter()
+            .filter_map(|&build| self.universe.role(build).compat())
+            .max();
         let too_new = self.groups(|role| {
-            let series = role
-                .cuda()
-                .filter(|series| !compatible.contains_key(&series.major))?;
+            let series = role.cuda().filter(|series| compat < Some(series.major))?;
             Some((
                 series.major,
                 self.universe

@@ -1,27 +1,33 @@
 //! What GPU packages do not declare: which CUDA, driver or ROCm each belongs to, and the rules
 //! that follow.
 
+mod companions;
 mod facts;
 mod hard;
+mod limits;
 mod mismatch;
 mod numbers;
 mod objections;
 mod preferences;
 mod refine;
+mod role;
 mod stack;
 mod targets;
 mod template;
+mod twins;
 mod warnings;
 
 pub use facts::Facts;
 pub use numbers::{DriverVersion, Series};
 
-pub(crate) use facts::{CudaPart, DriverPart, Release, Role};
-pub(crate) use hard::{GpuRule, Limit, add_rules, against_options, is_companion};
+pub(crate) use companions::is_companion;
+pub(crate) use hard::{GpuRule, add_rules};
+pub(crate) use limits::{Limit, against_options};
 pub(crate) use mismatch::{Mismatch, driver_of, mismatches};
 pub(crate) use objections::{objection, unasked_move};
 pub(crate) use preferences::Preferences;
 pub(crate) use refine::refine;
+pub(crate) use role::{CudaPart, DriverPart, Module, Release, Role};
 pub(crate) use stack::Stack;
 pub(crate) use targets::narrow_to_targets;
 pub(crate) use warnings::{changes_driver, warnings};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::hard::{companions, driver_is_stated};
+use super::companions::{companions, driver_is_stated};
 use super::objections::{unasked_move, worse_fit};
 use super::stack::OTHER_MAJOR;
 use super::{DriverPart, DriverVersion, Role, pin_insists};

@@ -118,6 +118,40 @@ fn describe<'a>(
         held: universe.package(universe.owner(old)).hold,
         reason: reasons.against_installed(old),
     });
+    let present = universe
+        .installed_builds()
+        .filter(|build| requested.contains(build) && !positions.contains_key(build));
+    let present = present.map(|build| Present {
+        label: universe.label(universe.owner(build)),
+        version: universe.offer(build).build.version,
+        automatic: universe.package(universe.owner(build)).automatic,
+    });
+    warnings.extend(mends(universe, problem));
+    Ok(Plan {
+        request: problem.request.clone(),
+        needs_configuring: selection.builds().any(|build| {
+            universe.is_installed(build)
+                && universe.package(universe.owner(build)).state == State::Unconfigured
+        }),
+        stack: stack(universe, problem, &selection),
+        remove: remove.collect(),
+        passed_over: passed_over(universe, problem, &selection, &reasons, &candidates),
+        present: present.collect(),
+        assumed: assumed(universe, problem, &selection),
+        install,
+        warnings,
+        instead,
+        selection: selection.clone(),
+    })
+}
+
+fn passed_over<'a>(
+    universe: &Universe<'a>,
+    problem: &Problem,
+    selection: &Selection,
+    reasons: &Reasons,
+    candidates: &[BuildId],
+) -> Vec<PassedOver<'a>> {
     let passed_over = candidates.iter().filter_map(|&candidate| {
         let (package, version) = (universe.owner(candidate), |build| {
             universe.offer(build).build.version
@@ -146,31 +180,7 @@ fn describe<'a>(
             label,
         })
     });
-    let present = universe
-        .installed_builds()
-        .filter(|build| requested.contains(build) && !positions.contains_key(build));
-    let present = present.map(|build| Present {
-        label: universe.label(universe.owner(build)),
-        version: universe.offer(build).build.version,
-        automatic: universe.package(universe.owner(build)).automatic,
-    });
-    warnings.extend(mends(universe, problem));
-    Ok(Plan {
-        request: problem.request.clone(),
-        needs_configuring: selection.builds().any(|build| {
-            universe.is_installed(build)
-                && universe.package(universe.owner(build)).state == State::Unconfigured
-        }),
-        stack: stack(universe, problem, &selection),
-        remove: remove.collect(),
-        passed_over: passed_over.collect(),
-        present: present.collect(),
-        assumed: assumed(universe, problem, &selection),
-        install,
-        warnings,
-        instead,
-        selection: selection.clone(),
-    })
+    passed_over.collect()
 }
 
 /// The candidates that apt would have installed and the plan does not, by name.

@@ -1,4 +1,18 @@
 //! Debian's formats: stanzas, versions, relations, indexes, manifests and apt's state.
+//!
+//! A [`Document`] is one file's text, and every error points to a line of it. [`apt::System`] holds
+//! what apt would know, and [`manifest::Manifest`] the files that a document lists.
+//!
+//! ```
+//! use gpusolve_archive::{Build, Document, RelationKind, Version};
+//!
+//! let text = "Package: hipcc\nVersion: 5.7.1-3\nArchitecture: amd64\nDepends: clang (>= 1:17)\n";
+//! let index = Document::from_bytes("Packages", text)?;
+//! let build = Build::parse(index.only_stanza("this index")?)?;
+//! let clang = build.relations(RelationKind::Depends).next().unwrap()?;
+//! assert!(clang.constraint.unwrap().admits(Version::parse("1:17.0.6-9")?));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod apt;
 mod build;

@@ -7,6 +7,21 @@
 //! | 0 | The [`Job`]s, and nothing else: the binding's size is their count |
 //! | 1 | Padded messages in 64-byte blocks, with their bytes in file order |
 //! | 2 | Room for one finished [`Job`] for each job |
+//!
+//! The host pads messages and compares results. For three messages of two blocks each:
+//!
+//! ```
+//! use gpusolve_shaders::{Job, WORKGROUP_SIZE};
+//!
+//! let state = [
+//!     0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
+//!     0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
+//! ];
+//! let jobs = [0, 1, 2].map(|n| Job { state, id: 1 + u64::from(n), first_block: 2 * n, blocks: 2 });
+//! let binding: &[u8] = bytemuck::cast_slice(&jobs);
+//! let workgroups = (jobs.len() as u32).div_ceil(WORKGROUP_SIZE);
+//! assert_eq!((binding.len(), workgroups), (3 * 48, 1));
+//! ```
 
 /// The shader's source.
 pub const SHA256: &str = include_str!("sha256.wgsl");

@@ -178,19 +178,22 @@ impl Document {
 
     /// Restores the line breaks of a `Packages` index that a browser flattened onto one line.
     /// Any other document stays as it is.
-    pub fn unflatten(self) -> Self {
-        match flattened::restore(self.bytes()) {
-            Some(text) => {
-                let length = text.len();
-                Self::new(
-                    self.name,
-                    Bytes::Owned(text).into(),
-                    length,
-                    Form::Unflattened,
-                )
-            }
-            None => self,
-        }
+    pub fn unflatten(self) -> Result<Self> {
+        let restored = flattened::restore(self.bytes());
+        Ok(
+            match restored.map_err(|cause| self.error_at(self.bytes().trim_ascii_start(), cause))? {
+                Some(text) => {
+                    let length = text.len();
+                    Self::new(
+                        self.name,
+                        Bytes::Owned(text).into(),
+                        length,
+                        Form::Unflattened,
+                    )
+                }
+                None => self,
+            },
+        )
     }
 
     /// Whether [`unflatten`](Self::unflatten) recognised a flattened index.

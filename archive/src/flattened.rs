@@ -3,7 +3,9 @@
 //! Every line break has become a space, so a field starts at a word like `Depends:`. Only a
 //! description can hold such words by chance, and inside one they are believed more sparingly.
 
-use crate::Relation;
+use foldhash::HashSet;
+
+use crate::{MAX_FIELD_SIZE, Relation};
 
 #[rustfmt::skip]
 const RELATIONS: [&str; 8] = [
@@ -18,24 +20,31 @@ const OTHERS: [&str; 18] = [
 ];
 
 /// The index with its line breaks, or `None` if `bytes` are no flattened index.
-pub(crate) fn restore(bytes: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn restore(bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
     let line = bytes.trim_ascii();
-    if memchr::memchr(b'\n', line).is_some() {
-        return None;
+    if !line.starts_with(b"Package:") || memchr::memchr(b'\n', line).is_some() {
+        return Ok(None);
+    }
+    if line.len() > MAX_FIELD_SIZE {
+        return Err(format!(
+            "the line is over the limit of {} MiB",
+            MAX_FIELD_SIZE >> 20
+        ));
     }
     let line = String::from_utf8_lossy(line);
     let words: Vec<_> = line.split_whitespace().collect();
     if !starts_stanza(&words) {
-        return None;
+        return Ok(None);
     }
     let mut text = String::with_capacity(line.len() + line.len() / 100);
-    let mut seen = Vec::new();
+    let (mut current, mut seen) = ("", HashSet::default());
     for (at, &word) in words.iter().enumerate() {
         let separator = if starts_stanza(&words[at..]) {
-            seen.clear();
+            (current, seen) = ("", HashSet::default());
             if at == 0 { "" } else { "\n\n" }
-        } else if starts_field(&words[at..], &seen) {
-            seen.push(word);
+        } else if starts_field(&words[at..], current, &seen) {
+            current = word;
+            seen.insert(word);
             "\n"
         } else {
             " "
@@ -43,7 +52,7 @@ pub(crate) fn restore(bytes: &[u8]) -> Option<Vec<u8>> {
         text.extend([separator, word]);
     }
     text.push('\n');
-    Some(text.into_bytes())
+    Ok(Some(text.into_bytes()))
 }
 
 fn looks_like_field(word: &str) -> bool {
@@ -64,9 +73,9 @@ fn starts_stanza(words: &[&str]) -> bool {
             == Some(&"Version:")
 }
 
-fn starts_field(words: &[&str], seen: &[&str]) -> bool {
+fn starts_field(words: &[&str], current: &str, seen: &HashSet<&str>) -> bool {
     let word = words[0];
-    if seen.last() != Some(&"Description:") {
+    if current != "Description:" {
         return looks_like_field(word);
     }
     let is_relation = || {
@@ -76,7 +85,7 @@ fn starts_field(words: &[&str], seen: &[&str]) -> bool {
             .split([',', '|'])
             .all(|text| Relation::parse(text).is_ok())
     };
-    (OTHERS.contains(&word) || RELATIONS.contains(&word) && is_relation()) && !seen.contains(&word)
+    (OTHERS.contains(&word) || RELATIONS.contains(&word) && is_relation()) && !seen.contains(word)
 }
 
 #[cfg(test)]
@@ -89,8 +98,17 @@ mod tests {
                      Description: Note: Version: 2 of the Package: it Conflicts: with all else\n\
                      Provides: e\nSize: 5\n\nPackage: b\nVersion: 2\n";
         let flat = index.replace("\n\n", " ").replace('\n', " ");
-        assert_eq!(restore(flat.as_bytes()).unwrap(), index.as_bytes());
-        assert_eq!(restore(index.as_bytes()), None);
-        assert_eq!(restore(b"Package: a"), None);
+        assert_eq!(restore(flat.as_bytes()), Ok(Some(index.into())));
+        assert_eq!(restore(index.as_bytes()), Ok(None));
+        assert_eq!(restore(b"Package: a"), Ok(None));
+    }
+
+    #[test]
+    fn a_line_is_held_to_the_limit_of_a_field() {
+        let flat = "Package: a Version: 1 ".repeat(MAX_FIELD_SIZE / 20);
+        assert_eq!(
+            restore(flat.as_bytes()),
+            Err("the line is over the limit of 16 MiB".into())
+        );
     }
 }

@@ -39,7 +39,7 @@ impl Index {
 
     /// Indexes a document.
     pub fn new(document: Document) -> Result<Self> {
-        let document = document.unflatten();
+        let document = document.unflatten()?;
         let table = scan::scan(&document)?;
         Ok(Self { document, table })
     }
@@ -94,6 +94,13 @@ mod tests {
         assert_eq!(index.stanzas_of("x").count(), 0);
         assert_eq!(index.providers_of("y").collect::<Vec<_>>(), ["a", "b"]);
         assert_eq!(index.names().count(), 3);
+    }
+
+    #[test]
+    fn names_are_limited() {
+        let stanza = format!("Package: a\nProvides: {}\n\n", "b,".repeat(100_000));
+        let error = index(&stanza.repeat(80)).err().unwrap();
+        assert_eq!(error.cause, "it has over the limit of 8 million names");
     }
 
     #[test]

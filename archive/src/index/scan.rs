@@ -1,23 +1,45 @@
 //! The one pass over an index's text, on all cores, that finds each stanza's names.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use rayon::prelude::*;
 
 use super::table::{Entry, Role, Table};
 use crate::stanza::{REPEATED, split_field};
-use crate::{Document, Result, Stanza, Stanzas};
+use crate::{Document, Error, Result, Stanza, Stanzas};
 
 /// The bytes that one thread takes at a time.
 const SHARE: usize = 1 << 20;
+
+/// The most names, real and provided, in one index. Debian 12 has about 100,000. Without a
+/// limit, tiny stanzas would need more memory for their table than for their text.
+const MAX_NAMES: usize = 8_000_000;
 
 /// Essential packages are filed as providers of this name, which no package can have.
 pub(crate) const ESSENTIAL: &str = "(essential)";
 
 pub(super) fn scan(document: &Document) -> Result<Table> {
     let mut shares = document.stanzas().split(SHARE);
+    let names = AtomicUsize::new(0);
+    let within_limit = |more| match names.fetch_add(more, Ordering::Relaxed) + more {
+        ..=MAX_NAMES => Ok(()),
+        _ => Err(Error::new(
+            document.name(),
+            format_args!(
+                "it has over the limit of {} million names",
+                MAX_NAMES / 1_000_000
+            ),
+        )),
+    };
+    let scan_counted = |share| {
+        within_limit(0)?;
+        let entries = scan_share(share)?;
+        within_limit(entries.len()).map(|()| entries)
+    };
     let scanned: Vec<_> = match shares.len() {
         // Starting threads would take longer than the scan.
-        ..=1 => shares.pop().map(scan_share).into_iter().collect(),
-        _ => shares.into_par_iter().map(scan_share).collect(),
+        ..=1 => shares.pop().map(scan_counted).into_iter().collect(),
+        _ => shares.into_par_iter().map(scan_counted).collect(),
     };
     let entries = scanned.into_iter().collect::<Result<Vec<_>>>()?;
     let table = Table::new(&entries);

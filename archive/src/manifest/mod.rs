@@ -41,7 +41,7 @@ impl Manifest {
     /// file on it would go unchecked.
     pub fn read(mut document: Document) -> Result<Self> {
         let signed = document.strip_signature()?;
-        let document = document.unflatten();
+        let document = document.unflatten()?;
         let (kind, entries) = if sums::recognise(&document) {
             (Kind::Sums, sums::read(&document)?)
         } else if page::recognise(&document) {

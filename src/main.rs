@@ -94,13 +94,12 @@ mod tests {
     #[test]
     fn the_commands_in_the_docs_parse() {
         let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
-        let pages: String = pages
-            .map(|page| std::fs::read_to_string(page.unwrap().path()).unwrap())
-            .collect();
+        let pages = pages.map(|page| std::fs::read_to_string(page.unwrap().path()).unwrap());
+        let pages: String = pages.chain([include_str!("../README.md").into()]).collect();
         let blocks = pages
             .split("```sh")
             .skip(1)
             .map(|rest| rest.split("```").next().unwrap());
-        assert!(blocks.map(parse_examples).sum::<usize>() >= 5);
+        assert!(blocks.map(parse_examples).sum::<usize>() >= 10);
     }
 }

@@ -190,3 +190,21 @@ fn the_cache_never_changes_an_answer() {
     assert_eq!(plan(), "link1999=1 link2000=1 rohcna=1");
     assert!(cached().all(|file| file.metadata().unwrap().len() > 1000));
 }
+
+#[test]
+fn a_roots_automatic_marks_do_not_apply_to_another_status() {
+    let root = root("lib 1 2\napp 1; Depends: lib (= 2)\ninstalled lib=1 auto");
+    fs::copy(
+        root.path().join("var/lib/dpkg/status"),
+        root.path().join("image"),
+    )
+    .unwrap();
+    let is_automatic = |options| {
+        let plan = run(
+            root.path(),
+            &format!("plan --root . {options} app --format json"),
+        );
+        plan.json()["install"][0]["automatic"] == true
+    };
+    assert_eq!(["", "--status image"].map(is_automatic), [true, false]);
+}

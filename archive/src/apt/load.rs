@@ -35,7 +35,7 @@ pub struct Inputs {
     pub background: Vec<PathBuf>,
     /// Leave out what is installed, and the pins.
     pub lists_only: bool,
-    /// dpkg's status, in place of the base's.
+    /// dpkg's status, in place of the base's and of its automatic marks.
     pub status: Option<PathBuf>,
     /// Preferences files, which take precedence over the base's.
     pub preferences: Vec<PathBuf>,
@@ -115,7 +115,12 @@ impl Inputs {
         }
         self.read_preferences(config, &mut system)?;
         if let Some(config) = config {
-            read_settings(config, &mut system)?;
+            read_settings(config, &mut system);
+            // The marks are about the base's own packages, not those of another status.
+            let marks = config.path("Dir::State::extended_states");
+            if self.status.is_none() && marks.exists() {
+                system.set_marks(&Document::open(&marks)?)?;
+            }
         }
         Ok(system)
     }
@@ -209,11 +214,7 @@ fn enabled_lists(config: &Config, system: &mut System) -> Result<Vec<(PathBuf, O
     Ok(lists)
 }
 
-fn read_settings(config: &Config, system: &mut System) -> Result<()> {
-    let marks = config.path("Dir::State::extended_states");
-    if marks.exists() {
-        system.set_marks(&Document::open(&marks)?)?;
-    }
+fn read_settings(config: &Config, system: &mut System) {
     system.install_recommends = config.flag("APT::Install-Recommends").unwrap_or(true);
     let machine_id = fs::read_to_string(config.path("Dir").join("etc/machine-id")).ok();
     system.phasing = Phasing::new(
@@ -221,7 +222,6 @@ fn read_settings(config: &Config, system: &mut System) -> Result<()> {
         config.get("APT::Machine-ID").or(machine_id.as_deref()),
     );
     system.running_kernel = running_kernel(config);
-    Ok(())
 }
 
 pub(super) fn running_kernel(config: &Config) -> Option<String> {

@@ -196,3 +196,24 @@ impl<'a> Feeder<'_, 'a> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use gpusolve_shaders::{Job, WORKGROUP_SIZE};
+
+    use super::*;
+
+    #[test]
+    fn the_largest_batch_is_within_the_limits_of_every_adapter() {
+        let limits = wgpu::Limits::downlevel_defaults();
+        let input = (BATCH_LIMIT + MAX_BATCH_STRANDS * size_of::<Job>()) as u64;
+        assert!(
+            input
+                <= limits
+                    .max_storage_buffer_binding_size
+                    .min(limits.max_buffer_size)
+        );
+        let workgroups = MAX_BATCH_STRANDS as u32 / WORKGROUP_SIZE;
+        assert!(workgroups <= limits.max_compute_workgroups_per_dimension);
+    }
+}

@@ -5,6 +5,8 @@
 
 mod witness;
 
+use std::ops::Range;
+
 use gpusolve_archive::apt::System;
 use rayon::prelude::*;
 
@@ -21,8 +23,18 @@ use witness::suspects;
 /// From this many suspect versions in a row, one search is tried for all.
 const LONG_RUN: usize = 4;
 
+/// A search takes time in proportion to its universe, so at most this many suspects share one.
+const SUSPECTS_IN_A_UNIVERSE: usize = 32;
+
+/// Some versions of a package that no witness vouches for, named so that any universe can find them.
+struct Suspect<'a> {
+    name: &'a str,
+    arch: &'a str,
+    positions: Range<usize>,
+}
+
 /// The result of [`check`].
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Checked {
     /// How many package versions were checked.
     pub count: usize,
@@ -61,7 +73,9 @@ pub fn check(system: &System, wishes: &[Wish]) -> Result<Checked, Error> {
         }
         builds.sort_by_key(|&build| (universe.offer(build).build.name, build));
         builds.dedup();
-        return check_builds(&mut universe, builds);
+        let count = builds.len();
+        let broken = judge(system, &screen(&mut universe, builds)?)?;
+        return Ok(Checked { count, broken });
     }
     let lists: Vec<_> = system
         .lists()
@@ -88,16 +102,17 @@ pub fn check(system: &System, wishes: &[Wish]) -> Result<Checked, Error> {
                     }
                 }
             }
-            check_builds(&mut universe, builds)
+            Ok::<_, Error>((builds.len(), screen(&mut universe, builds)?))
         });
-    let mut all = Checked::default();
+    let (mut count, mut suspects) = (0, Vec::new());
     for share in shares.collect::<Vec<_>>() {
-        let share = share?;
-        all.count += share.count;
-        all.broken.extend(share.broken);
+        let (checked, suspected) = share?;
+        count += checked;
+        suspects.extend(suspected);
     }
-    all.broken.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(all)
+    let mut broken = judge(system, &suspects)?;
+    broken.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Checked { count, broken })
 }
 
 /// Every version of each native Essential package.
@@ -113,23 +128,46 @@ fn essential(universe: &mut Universe) -> Result<Vec<Span>, Error> {
     Ok(essential)
 }
 
-fn check_builds(whole: &mut Universe, builds: Vec<BuildId>) -> Result<Checked, Error> {
-    let mut checked = Checked {
-        count: builds.len(),
-        broken: Vec::new(),
-    };
-    let everywhere = essential(whole)?;
-    let suspects = suspects(whole, builds, &everywhere)?;
-    // A search takes time in proportion to its universe, so the suspects get a small one.
-    let universe = &mut Universe::new(whole.system, whole.facts)?;
+/// Those of `builds` that need a search.
+fn screen<'a>(
+    universe: &mut Universe<'a>,
+    builds: Vec<BuildId>,
+) -> Result<Vec<Suspect<'a>>, Error> {
     let essential = essential(universe)?;
-    let mut runs = Vec::new();
-    for run in whole.runs(suspects).into_iter().rev() {
-        let (package, first) = (whole.package(run.package), whole.position(run.first()));
+    let builds = suspects(universe, builds, &essential)?;
+    let suspect = |run: Span| {
+        let (package, first) = (
+            universe.package(run.package),
+            universe.position(run.first()),
+        );
+        Suspect {
+            name: package.name,
+            arch: package.arch,
+            positions: first..first + run.builds().len(),
+        }
+    };
+    Ok(universe.runs(builds).into_iter().map(suspect).collect())
+}
+
+/// The versions among `suspects` that cannot be installed, in order.
+fn judge(system: &System, suspects: &[Suspect]) -> Result<Vec<Broken>, Error> {
+    let even = suspects.len().div_ceil(rayon::current_num_threads());
+    let shares = suspects.par_chunks(even.clamp(1, SUSPECTS_IN_A_UNIVERSE));
+    let shares: Vec<_> = shares.map(|share| judge_share(system, share)).collect();
+    let shares = shares.into_iter().collect::<Result<Vec<_>, _>>()?;
+    Ok(shares.into_iter().flatten().collect())
+}
+
+fn judge_share(system: &System, suspects: &[Suspect]) -> Result<Vec<Broken>, Error> {
+    let facts = Facts::default();
+    let universe = &mut Universe::new(system, &facts)?;
+    let essential = essential(universe)?;
+    let (mut runs, mut broken) = (Vec::new(), Vec::new());
+    for suspect in suspects.iter().rev() {
         let own = universe
-            .load(package.name)?
-            .find(|&own| universe.package(own).arch == package.arch);
-        runs.extend(own.and_then(|own| universe.all(own).slice(first..first + run.builds().len())));
+            .load(suspect.name)?
+            .find(|&own| universe.package(own).arch == suspect.arch);
+        runs.extend(own.and_then(|own| universe.all(own).slice(suspect.positions.clone())));
     }
     while let Some(run) = runs.pop() {
         let count = run.builds().len();
@@ -145,7 +183,7 @@ fn check_builds(whole: &mut Universe, builds: Vec<BuildId>) -> Result<Checked, E
             runs.extend(halves.filter(|_| count > 1));
             continue;
         };
-        checked.broken.extend(run.builds().map(|id| {
+        broken.extend(run.builds().map(|id| {
             let build = &universe.offer(id).build;
             let headline = format!("{} cannot be installed.", universe.describe(id));
             Broken {
@@ -159,7 +197,7 @@ fn check_builds(whole: &mut Universe, builds: Vec<BuildId>) -> Result<Checked, E
             }
         }));
     }
-    Ok(checked)
+    Ok(broken)
 }
 
 /// Why no version of a run can be installed, if none can.

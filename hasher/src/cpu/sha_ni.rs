@@ -6,6 +6,10 @@ use std::arch::x86_64::*;
 
 use crate::sha256::{Block, ROUND_CONSTANTS, State};
 
+/// How many blocks ahead to ask for. Those that another core has read are far away, and the rounds
+/// fill the window in which the CPU could have seen the load coming.
+const PREFETCH: usize = 8;
+
 pub fn supported() -> bool {
     is_x86_feature_detected!("sha") && is_x86_feature_detected!("sse4.1")
 }
@@ -48,6 +52,7 @@ fn interleave<const N: usize>(states: &mut [State], lanes: &[&[Block]]) {
         let before = halves;
         let mut words = [[_mm_setzero_si128(); 4]; N];
         for lane in 0..N {
+            _mm_prefetch::<_MM_HINT_T0>(lanes[lane].as_ptr().wrapping_add(block + PREFETCH).cast());
             let quarters: [__m128i; 4] = bytemuck::cast(lanes[lane][block]);
             for (four, quarter) in words[lane].iter_mut().zip(quarters) {
                 *four = _mm_shuffle_epi8(quarter, big_endian);

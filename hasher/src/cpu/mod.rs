@@ -56,7 +56,7 @@ impl Cpu {
         gears
             .iter_mut()
             .filter(|it| it.kernel == Kernel::Portable)
-            .for_each(|it| it.pace *= 1.05);
+            .for_each(|it| it.pace *= 1.15);
         Self::with(&gears)
     }
 

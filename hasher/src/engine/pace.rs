@@ -10,7 +10,7 @@ const READ_PACE: f64 = 1.0 / 15e9;
 
 /// How late a stream other than the longest may look. It can catch up later on fewer lanes, when
 /// fewer streams are left to fill them.
-const LEEWAY: f64 = 1.2;
+const LEEWAY: f64 = 1.5;
 
 /// The state of a run, as one core sees it when it picks its next streams.
 pub struct Outlook {
@@ -41,7 +41,9 @@ pub fn width(cpu: &Cpu, outlook: &Outlook) -> usize {
     let soonest = widths.clone().map(run_time).fold(f64::INFINITY, f64::min);
     let mut deadline = soonest.max(stream_time(outlook.longest_elsewhere, 1));
     if outlook.longest_here < outlook.longest_elsewhere {
-        deadline *= LEEWAY;
+        // A stream that could still finish in time as one of a pair holds no lane back yet.
+        let can_wait = stream_time(outlook.longest_here, cpu.lanes().min(2)) <= deadline;
+        deadline *= if can_wait { f64::INFINITY } else { LEEWAY };
     }
     let in_time = widths.filter(|&width| stream_time(outlook.longest_here, width) <= deadline);
     in_time
@@ -81,7 +83,8 @@ mod tests {
 
     #[test]
     fn other_streams_go_as_wide_as_their_slack_allows() {
-        assert_eq!(width_for([223, 667, 1850], 37), 4);
+        assert_eq!(width_for([600, 667, 1850], 37), 2);
+        assert_eq!(width_for([223, 667, 1850], 37), 16);
         assert_eq!(width_for([20, 667, 1000], 37), 16);
         assert_eq!(width_for([667, 667, 100_000], 500), 16);
     }

@@ -44,10 +44,6 @@ fn interleave<const N: usize>(states: &mut [State], lanes: &[&[Block]]) {
         bytemuck::cast([f, e, b, a, h, g, d, c])
     });
 
-    #[expect(
-        clippy::needless_range_loop,
-        reason = "it indexes each lane, not `lanes`"
-    )]
     for block in 0..count {
         let before = halves;
         let mut words = [[_mm_setzero_si128(); 4]; N];

@@ -179,21 +179,13 @@ impl Document {
     /// Restores the line breaks of a `Packages` index that a browser flattened onto one line.
     /// Any other document stays as it is.
     pub fn unflatten(self) -> Result<Self> {
-        let restored = flattened::restore(self.bytes());
-        Ok(
-            match restored.map_err(|cause| self.error_at(self.bytes().trim_ascii_start(), cause))? {
-                Some(text) => {
-                    let length = text.len();
-                    Self::new(
-                        self.name,
-                        Bytes::Owned(text).into(),
-                        length,
-                        Form::Unflattened,
-                    )
-                }
-                None => self,
-            },
-        )
+        let line = self.bytes().trim_ascii_start();
+        let restored = flattened::restore(line).map_err(|cause| self.error_at(line, cause))?;
+        let Some(text) = restored else {
+            return Ok(self);
+        };
+        let (length, text) = (text.len(), Bytes::Owned(text).into());
+        Ok(Self::new(self.name, text, length, Form::Unflattened))
     }
 
     /// Whether [`unflatten`](Self::unflatten) recognised a flattened index.

@@ -174,12 +174,13 @@ impl Suite {
 /// A mirror leaves out an architecture by its whole folder. One that has some file of the folder
 /// but no form of its index has lost that. These are the forms that a repository most likely has.
 fn lost_indexes(present: &[Carried], absent: &[PathBuf]) -> Vec<PathBuf> {
-    let listed = || present.iter().map(|it| &it.listed);
-    let mut begun: BTreeSet<_> = listed().filter_map(|it| it.parent()).collect();
-    begun.remove(Path::new(""));
-    for index in listed().filter(|it| is_index(it)) {
-        index.parent().map(|folder| begun.remove(folder));
-    }
+    let listed = present.iter().map(|it| &*it.listed);
+    let indexes = listed.clone().filter(|it| is_index(it));
+    let indexed: BTreeSet<_> = indexes.filter_map(Path::parent).collect();
+    let begun: BTreeSet<_> = listed
+        .filter_map(Path::parent)
+        .filter(|it| *it != "")
+        .collect();
     let index_in = |folder: &Path| {
         let forms = absent
             .iter()
@@ -191,7 +192,11 @@ fn lost_indexes(present: &[Carried], absent: &[PathBuf]) -> Vec<PathBuf> {
         };
         forms.min_by_key(rank).cloned()
     };
-    begun.into_iter().filter_map(index_in).collect()
+    begun
+        .difference(&indexed)
+        .copied()
+        .filter_map(index_in)
+        .collect()
 }
 
 /// A broken link, or a file that we may not look at, is there, and will be found at fault.

@@ -13,7 +13,6 @@ use gpusolve_hasher::{Progress, Store, Verdict};
 
 use crate::FailureKind::Wrong;
 use crate::pool::{Pool, plain};
-
 use crate::transfer::{Transfer, Wanted};
 use crate::{Address, Client, Failure, digest};
 

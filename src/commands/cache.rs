@@ -11,7 +11,6 @@ use gpusolve_hasher::Store;
 use serde_json::json;
 
 use super::Answer;
-
 use crate::options::{CHECKPOINTS, CacheOptions, Format};
 use crate::output;
 

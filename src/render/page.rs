@@ -7,7 +7,6 @@ use crate::output::{self, printable, wrap};
 /// A text in the making.
 pub struct Page {
     text: String,
-
     width: Option<usize>,
 }
 

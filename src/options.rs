@@ -39,7 +39,7 @@ impl CacheOptions {
         }
         self.cache_dir
             .clone()
-            .or_else(|| Some(dirs::cache_dir()?.join("gpusolve")))
+            .or_else(|| Some(xdg::BaseDirectories::new().cache_home?.join("gpusolve")))
     }
 
     /// Its checkpoints.

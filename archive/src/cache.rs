@@ -43,7 +43,7 @@ pub fn write(slot: &Path, parts: &[&[u8]]) -> io::Result<()> {
 /// Whether a file called `name` in the folder is a slot, or one being written.
 pub fn owns(name: &OsStr) -> bool {
     let name = name.as_encoded_bytes();
-    hex::decode_to_slice(name, &mut [0; 16]).is_ok() || name.starts_with(PARTIAL_PREFIX.as_bytes())
+    name.len() == 32 && hex::check_raw(name) || name.starts_with(PARTIAL_PREFIX.as_bytes())
 }
 
 /// Keeps a slot from being among the first to be dropped.

@@ -202,9 +202,12 @@ impl SystemOptions {
 
 /// The built-in facts, extended by the machine's file, the user's, and then `files`.
 pub fn facts(files: &[PathBuf]) -> anyhow::Result<Facts> {
-    let folders = [Some(Path::new("/etc").to_owned()), dirs::config_dir()]
-        .into_iter()
-        .flatten();
+    let folders = [
+        Some(Path::new("/etc").to_owned()),
+        xdg::BaseDirectories::new().config_home,
+    ]
+    .into_iter()
+    .flatten();
     let usual = folders
         .map(|folder| folder.join("gpusolve/gpu-facts.toml"))
         .filter(|path| path.exists());

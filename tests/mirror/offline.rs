@@ -33,6 +33,8 @@ fn a_signed_repository_is_planned_locked_fetched_and_installed_offline() {
     let url = nginx.https.replace("//", "//me:hunter2@") + "/old";
     let plan = format!("gpusolve plan app --arch amd64 --repo '{url} ./' --keyring vendor.asc");
     site.run(&plan, 2).says("certificate").omits("hunter2");
+    site.run(&format!("SSL_CERT_FILE=/dev/null SSL_CERT_DIR= {plan}"), 2)
+        .says("install ca-certificates");
 
     let ca = "SSL_CERT_FILE=ca.pem";
     site.run(&format!("{ca} {plan} --lock app.lock"), 0)

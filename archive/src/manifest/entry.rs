@@ -64,7 +64,7 @@ impl Checksum {
 fn decode<const N: usize>(digits: &[u8], algorithm: &str) -> Result<[u8; N], String> {
     let mut digest = [0; N];
     // The crate would take a leading `0x`.
-    match const_hex::decode_to_slice(digits, &mut digest) {
+    match hex::decode_to_slice(digits, &mut digest) {
         Ok(()) if digits.len() == 2 * N => Ok(digest),
         _ => Err(format!(
             "{} is not a {algorithm} digest, which has {} hexadecimal digits",

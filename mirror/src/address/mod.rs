@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
-use url::Url;
+use url::{ParseError, Url};
 
 /// `+` is escaped, as apt does it, because object stores read it as a space.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -70,8 +70,10 @@ impl Address {
         let copy = text
             .strip_prefix("copy:")
             .map(|path| format!("file:{path}"));
-        let mut url =
-            Url::parse(copy.as_deref().unwrap_or(text)).map_err(|cause| bad(&cause.to_string()))?;
+        let mut url = Url::parse(copy.as_deref().unwrap_or(text)).map_err(|cause| match cause {
+            ParseError::IdnaError => bad("bad host name; give one outside ASCII in its xn-- form"),
+            cause => bad(&cause.to_string()),
+        })?;
         match url.scheme() {
             _ if url.query().is_some() || url.fragment().is_some() => {
                 return Err(bad(

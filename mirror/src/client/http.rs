@@ -1,11 +1,13 @@
 //! One HTTP request, through its proxy and its redirects.
 
 use std::io;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use gpusolve_archive::apt::Config;
 use ureq::http::{Response, StatusCode};
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, ProxyProtocol};
 
 use super::auth::Logins;
 use super::broke_off;
@@ -19,9 +21,16 @@ const MAX_REDIRECTS: usize = 10;
 /// More than anyone's `--connections`, since ureq closes the rest after each file.
 const IDLE_CONNECTIONS: usize = 256;
 
+const NO_CERTIFICATES: &str = "no secure connection: this machine has no CA certificates; install \
+                               ca-certificates, or set SSL_CERT_FILE";
+
 /// Open connections, and this machine's settings for the network.
 pub(super) struct Http {
-    agent: ureq::Agent,
+    timeout: Duration,
+    /// Makes the requests that need no TLS, and so no time to read the CA certificates.
+    plain: Agent,
+    /// Makes the others. It is `None` on a machine without CA certificates.
+    secure: OnceLock<Option<Agent>>,
     config: Config,
     logins: Logins,
     proxies: Proxies,
@@ -29,31 +38,24 @@ pub(super) struct Http {
 
 impl Http {
     pub fn new(timeout: Duration) -> gpusolve_archive::Result<Self> {
-        let provider = rustls::crypto::aws_lc_rs::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(provider.into());
-        let timeout = Some(timeout);
-        let agent = ureq::Agent::config_builder()
-            .user_agent(concat!("gpusolve/", env!("CARGO_PKG_VERSION")))
-            .accept_encoding("identity")
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .max_idle_connections(IDLE_CONNECTIONS)
-            .max_idle_connections_per_host(IDLE_CONNECTIONS)
-            .tls_config(tls.build())
-            .timeout_resolve(timeout)
-            .timeout_connect(timeout)
-            .timeout_recv_response(timeout)
-            .timeout_per_read(timeout)
-            .timeout_per_write(timeout);
         let config = Config::of_machine()?;
         Ok(Self {
-            agent: agent.build().into(),
+            timeout,
+            plain: agent(timeout, &[]),
+            secure: OnceLock::new(),
             logins: Logins::read(config.auth_files()),
             config,
             proxies: Proxies::default(),
         })
+    }
+
+    fn secure(&self) -> Option<&Agent> {
+        let load = || {
+            let found = rustls_native_certs::load_native_certs().certs;
+            let roots = Vec::from_iter(found.iter().map(|it| Certificate::from_der(it).to_owned()));
+            (!roots.is_empty()).then(|| agent(self.timeout, &roots))
+        };
+        self.secure.get_or_init(load).as_ref()
     }
 
     /// Follows redirects itself, as ureq would send credentials on to another port of the host.
@@ -69,7 +71,15 @@ impl Http {
             let proxy = proxy.map_err(|cause| Refused.at(address, cause))?;
             let login = (address.authorization(&url).map(String::from))
                 .or_else(|| (self.logins.find(&url)).map(|it| basic(&it.user, &it.password)));
-            let mut request = self.agent.get(url.as_str()).config().proxy(proxy).build();
+            let needs_tls = url.scheme() == "https"
+                || (proxy.as_ref()).is_some_and(|it| it.protocol() == ProxyProtocol::Https);
+            let agent = match needs_tls {
+                true => self
+                    .secure()
+                    .ok_or_else(|| Refused.at(address, NO_CERTIFICATES))?,
+                false => &self.plain,
+            };
+            let mut request = agent.get(url.as_str()).config().proxy(proxy).build();
             let authorization = login.as_deref().map(|value| ("Authorization", value));
             for (name, value) in authorization.into_iter().chain(header) {
                 request = request.header(name, value);
@@ -95,6 +105,29 @@ impl Http {
         }
         Err(Refused.at(address, "there are too many redirects"))
     }
+}
+
+/// An agent that bears `timeout` of silence, and trusts the servers that `roots` vouch for.
+fn agent(timeout: Duration, roots: &[Certificate<'static>]) -> Agent {
+    let provider = rustls::crypto::aws_lc_rs::default_provider();
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::new_with_certs(roots))
+        .unversioned_rustls_crypto_provider(provider.into());
+    let timeout = Some(timeout);
+    let config = Agent::config_builder()
+        .user_agent(concat!("gpusolve/", env!("CARGO_PKG_VERSION")))
+        .accept_encoding("identity")
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .max_idle_connections(IDLE_CONNECTIONS)
+        .max_idle_connections_per_host(IDLE_CONNECTIONS)
+        .tls_config(tls.build())
+        .timeout_resolve(timeout)
+        .timeout_connect(timeout)
+        .timeout_recv_response(timeout)
+        .timeout_per_read(timeout)
+        .timeout_per_write(timeout);
+    config.build().into()
 }
 
 fn no_answer(address: &Address, error: ureq::Error) -> Failure {

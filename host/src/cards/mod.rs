@@ -21,13 +21,13 @@ use table::{AMD, Model, NVIDIA, models};
 /// How many cards a message suggests.
 const SUGGESTIONS: usize = 5;
 
-/// Why some text names no one card. Each suggestion is text that does.
+/// Why a text does not identify one card. Each suggested name does.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CardError {
-    /// No model has the name. These are near it.
+    /// No model has the name. These names are similar.
     #[error("no card of that name is known{}; its PCI id from 'lspci -nn' also works", list("; near ones are", .0))]
     Unknown(Vec<String>),
-    /// Models with different chips have it.
+    /// The name fits these models, which have different chips.
     #[error("the name fits different cards{}", list(", such as", .0))]
     Ambiguous(Vec<String>),
     /// The id is AMD's, and the table lacks it.
@@ -54,11 +54,12 @@ pub fn find(text: &str) -> Result<Card, CardError> {
     }
 }
 
-/// The card with a PCI id. One of NVIDIA's that the table lacks has only its id, by which an index
-/// may still list a driver for it.
+/// The card with a PCI id. An NVIDIA id that the table lacks gives a card of which only the id is
+/// known, since a driver's `Modaliases` may still list it.
 pub fn by_id(id: PciId) -> Result<Card, CardError> {
     let with_id: Vec<_> = models_with(id).collect();
     let card = match (&with_id[..], id.vendor) {
+        // Suggested commands name a card by its name, so that keeps the id unless it implies it.
         ([only], _)
             if only.devices.len() == 1 && by_name(&only.card.name).as_ref() == Ok(&only.card) =>
         {
@@ -112,6 +113,7 @@ fn pci_id_in(text: &str) -> Option<PciId> {
         })
 }
 
+/// The card whose name is `text`, or else has `text` as a part.
 fn by_name(text: &str) -> Result<Card, CardError> {
     let wanted = Name::new(text);
     let candidates: Vec<_> = (models().iter())
@@ -143,6 +145,7 @@ fn by_name(text: &str) -> Result<Card, CardError> {
             false => Err(CardError::Ambiguous(suggestions(found))),
         };
     }
+    // Suggest the models whose names have a part that shares the longest prefix with the text.
     let key = wanted.key();
     let shared = |part: String| {
         part.bytes()
@@ -180,7 +183,7 @@ fn suggestions(found: Vec<&Model>) -> Vec<String> {
 }
 
 impl Model {
-    /// What a plan goes by.
+    /// The capability or the target, which is all that tells two models apart in a plan.
     fn chip(&self) -> impl PartialEq {
         (self.card.capability, &self.card.gfx)
     }

@@ -24,6 +24,7 @@ const UNITS: [&str; 6] = ["gb", "gib", "g", "bit", "q", "c"];
 /// Sockets and kinds of memory, which a generation may follow, as in `SXM4` and `HBM3e`.
 const GENERATIONS: [&str; 4] = ["sxm", "hbm", "nvl", "gddr"];
 
+/// A name in lower case, without its brand and without the words that do not change the chip.
 pub(super) struct Name {
     pub(super) vendor: Option<u16>,
     words: Vec<String>,
@@ -41,6 +42,7 @@ impl Name {
             words: Vec::new(),
         };
         for (at, &word) in all.iter().enumerate() {
+            // A unit is joined to its number, as in `16GB`, or is the next word, as in `16 GB`.
             let unit = word.trim_start_matches(|c: char| c.is_ascii_digit());
             let unit = match all.get(at + 1) {
                 Some(&next) if unit.is_empty() && word.len() <= 3 && next.len() > 1 => next,

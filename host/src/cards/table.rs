@@ -6,7 +6,7 @@ use gpusolve_solver::{Card, Market, PciId};
 
 /// NVIDIA's number on the PCI bus.
 pub(crate) const NVIDIA: u16 = 0x10de;
-/// That of AMD's GPUs.
+/// The number of AMD's GPUs on the PCI bus.
 pub(crate) const AMD: u16 = 0x1002;
 
 /// One row of the table.

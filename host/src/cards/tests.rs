@@ -1,3 +1,5 @@
+//! Tests of the names and ids that identify a card.
+
 use gpusolve_solver::Market;
 
 use super::*;

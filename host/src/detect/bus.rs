@@ -63,8 +63,9 @@ impl Device {
     }
 }
 
-/// Up to Hopper, an NVSwitch is on the bus. On Blackwell's boards it is behind a network adapter,
-/// whose product data say so. Only root may read those, so for others the cards' number decides.
+/// Whether the cards are joined by an NVSwitch. Up to Hopper, that is a device on the bus. On
+/// Blackwell's boards it is behind a network adapter, whose product data say so. Only root may read
+/// those, so for other users, eight such cards are taken to mean a board with a switch.
 pub(super) fn has_nvswitch(bus: &[Device], cards: &[Card]) -> bool {
     let blackwell = cards
         .iter()

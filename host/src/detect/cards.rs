@@ -25,12 +25,12 @@ const VENDORS: [(u16, &str); 5] = [
     (NVIDIA, "NVIDIA"), (AMD, "AMD"), (0x8086, "Intel"), (0x1a03, "ASPEED"), (0x102b, "Matrox"),
 ];
 
-/// A GPU that a plan is not fitted to.
+/// A GPU that a plan need not support.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PassedOver {
     /// Its name, or its vendor and its PCI id.
     pub name: String,
-    /// Why.
+    /// Why it is left out.
     pub reason: Reason,
 }
 
@@ -49,7 +49,7 @@ pub enum Reason {
     PassedThrough,
 }
 
-/// One GPU, by all that is known of it.
+/// One GPU, with what the bus, the table and its driver say of it.
 #[derive(Default)]
 struct Gpu {
     id: Option<PciId>,
@@ -60,6 +60,7 @@ struct Gpu {
     passed_through: bool,
 }
 
+/// The options for the GPUs that a plan must support, and the GPUs that are left out.
 pub(super) fn choose(
     machine: &Machine,
     environment: Environment,
@@ -69,11 +70,11 @@ pub(super) fn choose(
     let gpus = gather(machine, environment, bus, reports);
     let has_card = gpus
         .iter()
-        .any(|gpu| gpu.objection().is_none() && !gpu.is_built_in());
+        .any(|gpu| gpu.reason_to_pass_over().is_none() && !gpu.is_built_in());
     let (mut options, mut passed_over) = (GpuOptions::default(), Vec::new());
     for gpu in gpus {
         let built_in = (has_card && gpu.is_built_in()).then_some(Reason::BuiltIn);
-        if let Some(reason) = gpu.objection().or(built_in) {
+        if let Some(reason) = gpu.reason_to_pass_over().or(built_in) {
             add(
                 &mut passed_over,
                 Some(PassedOver {
@@ -96,11 +97,13 @@ pub(super) fn choose(
     (options, passed_over)
 }
 
+/// Adds `new`, unless it is there already.
 fn add<T: PartialEq>(all: &mut Vec<T>, new: Option<T>) {
     let new = new.filter(|new| !all.contains(new));
     all.extend(new);
 }
 
+/// Every GPU that a driver reports, that is on the bus, or that is part of a Jetson.
 fn gather(
     machine: &Machine,
     environment: Environment,
@@ -206,7 +209,7 @@ fn amd_nodes(machine: &Machine) -> impl Iterator<Item = (Option<PciId>, String)>
 }
 
 impl Gpu {
-    fn objection(&self) -> Option<Reason> {
+    fn reason_to_pass_over(&self) -> Option<Reason> {
         let is_listed = self.id.is_some_and(|id| models_with(id).next().is_some());
         let is_before_vega = |target: &str| target.len() == "gfx803".len() && target < "gfx900";
         match self.id.map(|id| (id.vendor, id.device)) {

@@ -39,8 +39,8 @@ impl Environment {
     }
 }
 
-/// The proprietary and the open module word their first line differently. In both, the version is
-/// the first word that reads as one.
+/// The version of the loaded module. The proprietary and the open one word their first line
+/// differently, but in both it is the first word that parses as a version.
 pub(super) fn loaded(machine: &Machine) -> Option<DriverVersion> {
     let text = machine.text("proc/driver/nvidia/version")?;
     let words = text.lines().next()?.split_whitespace();
@@ -49,9 +49,9 @@ pub(super) fn loaded(machine: &Machine) -> Option<DriverVersion> {
         .find_map(|word| word.parse().ok())
 }
 
-/// Whether the next driver that the machine loads is dpkg's to choose: dpkg has one, and NVIDIA's
-/// own installer has not replaced it; or the loaded module has been removed from the disk.
-pub(super) fn is_dpkgs(machine: &Machine, has_driver: bool) -> bool {
+/// Whether dpkg decides which driver the machine loads next. It does if it has installed one, or if
+/// the loaded module is no longer on the disk, unless NVIDIA's own installer has been used.
+pub(super) fn is_managed_by_dpkg(machine: &Machine, has_driver: bool) -> bool {
     let was_removed = || {
         let release = machine.text(KERNEL_RELEASE)?;
         let modules = machine.text(&format!("lib/modules/{}/modules.dep", release.trim()))?;

@@ -14,12 +14,12 @@ use gpusolve_solver::{DriverVersion, Facts, GpuOptions};
 pub use cards::{PassedOver, Reason};
 pub use driver::Environment;
 
-/// What was found.
+/// What [`detect`] found.
 pub struct Detected {
-    /// The cards, the driver and the features of the platform. A card that the table lacks counts
-    /// by the capability or the target that its driver reports.
+    /// The cards, the driver, NVSwitch and Secure Boot. For a card that the table lacks, this has
+    /// the capability or the target that its driver reports.
     pub options: GpuOptions,
-    /// The GPUs that a plan is not to be fitted to.
+    /// The GPUs that a plan need not support.
     pub passed_over: Vec<PassedOver>,
     /// What the system runs in.
     pub environment: Environment,
@@ -64,12 +64,18 @@ pub fn detect(root: Option<&Path>, installed: &System, facts: &Facts) -> Detecte
     let (mut options, passed_over) = cards::choose(&machine, environment, &bus, &reports);
     let loaded: Option<DriverVersion> =
         driver::loaded(&machine).or(reports.first().map(|it| it.driver));
+    // A driver that dpkg cannot change is a fixed limit for the plan. One that it can is only
+    // compared with the installed driver, to see whether a reboot is due.
     match own {
         // Jetson's module has a version that is no branch of the desktop driver.
         _ if cards::jetson(&machine).is_some() => {}
-        Some(_) if environment == Environment::Host && driver::is_dpkgs(&machine, has_driver) => {
+        Some(_)
+            if environment == Environment::Host
+                && driver::is_managed_by_dpkg(&machine, has_driver) =>
+        {
             options.loaded_driver = loaded;
         }
+        // A system in a folder that has its own driver will boot with that, and not with ours.
         None if root.is_some() && has_driver => {}
         _ => options.driver = loaded,
     }

@@ -10,7 +10,7 @@ use super::{Environment, Machine};
 /// Where Windows puts its own `nvidia-smi`, which `sudo` leaves out of the search path.
 const IN_WSL: &str = "usr/lib/wsl/lib/nvidia-smi";
 
-/// One card.
+/// What `nvidia-smi` says of one card.
 pub(super) struct Report {
     pub(super) driver: DriverVersion,
     pub(super) id: Option<PciId>,
@@ -18,7 +18,7 @@ pub(super) struct Report {
 }
 
 pub(super) fn reports(machine: &Machine, environment: Environment) -> Vec<Report> {
-    // No program is run from another system's folder.
+    // The program is always this machine's. One in another system's folder is not trusted to run.
     let in_wsl = Some(Path::new("/").join(IN_WSL))
         .filter(|_| environment == Environment::Wsl && machine.has(IN_WSL));
     let program = in_wsl
@@ -43,7 +43,7 @@ pub(super) fn reports(machine: &Machine, environment: Environment) -> Vec<Report
         .collect()
 }
 
-/// A field that the driver cannot fill in says `[N/A]`.
+/// Parses one card's line. A field that the driver cannot fill in says `[N/A]`.
 fn report(line: &str) -> Option<Report> {
     let mut fields = line.split(',').map(str::trim);
     let driver = fields.next()?.parse().ok()?;

@@ -18,10 +18,11 @@ const MEMORY_PER_THREAD: u64 = 200 << 20;
 /// One thread may have an index, its cached table and the cache's folder open. The rest is spare.
 const FILES_PER_THREAD: u64 = 8;
 
-/// The most files that are worth reckoning with. Any usual limit is at least this.
+/// A limit on open files of this or more, as is usual, does not limit the threads.
 const AMPLE_FILES: u64 = 1024;
 
-// varisat allocates for every literal: mimalloc takes a quarter off the time of a refusal.
+// varisat allocates for every literal, so a refusal is faster with mimalloc than with the C library's
+// allocator.
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
@@ -35,7 +36,8 @@ pub fn install() {
     limit_threads();
     handle(libc::SIGBUS, on_bus_error);
     handle(libc::SIGABRT, on_abort);
-    // Text that changes under a parser breaks what the parser relies on, which is no bug of ours.
+    // A parser may panic if another program rewrites a mapped file while it is being read. That is
+    // reported as the file's fault, and not as a bug.
     let default = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| match mapped::check() {
         Ok(()) => default(panic),
@@ -46,7 +48,8 @@ pub fn install() {
     }));
 }
 
-/// Without a tight limit, threads start only once there is work for them.
+/// Under a tight `ulimit -v` or `ulimit -n`, starts only as many threads as fit. Otherwise rayon
+/// starts its own, once there is work for them.
 fn limit_threads() {
     let memory = getrlimit(Resource::As).current;
     let files = getrlimit(Resource::Nofile)
@@ -86,7 +89,7 @@ fn handle(signal: c_int, handler: extern "C" fn(c_int, &libc::siginfo_t, *mut c_
     }
 }
 
-/// The kernel sends this for a page of a mapped file that is no longer there.
+/// The kernel sends SIGBUS when a mapped file has been truncated, and a page past its end is read.
 extern "C" fn on_bus_error(_: c_int, info: &libc::siginfo_t, _: *mut c_void) {
     // SAFETY: the information on SIGBUS has an address.
     let address = unsafe { info.si_addr() }.addr();
@@ -94,22 +97,22 @@ extern "C" fn on_bus_error(_: c_int, info: &libc::siginfo_t, _: *mut c_void) {
         let name = path
             .and_then(|path| path.to_str())
             .filter(|name| !name.contains(char::is_control));
-        give_up(&[name.unwrap_or("an input file"), ": ", mapped::CAUSE]);
+        exit_with(&[name.unwrap_or("an input file"), ": ", mapped::CAUSE]);
     });
 }
 
 /// Rust aborts when an allocation that it needs is refused. Any other abort takes its course.
 extern "C" fn on_abort(_: c_int, _: &libc::siginfo_t, _: *mut c_void) {
     if OUT_OF_MEMORY.load(Ordering::Relaxed) {
-        give_up(&["out of memory; raise the limit that 'ulimit -v' shows, or give less input"]);
+        exit_with(&["out of memory; raise the limit that 'ulimit -v' shows, or give less input"]);
     }
 }
 
 /// Writes a message and exits, by calls that are safe in a signal handler. Where several threads
-/// fail at once, the first speaks.
-fn give_up(parts: &[&str]) {
-    static IS_SPEAKING: AtomicBool = AtomicBool::new(false);
-    while IS_SPEAKING.swap(true, Ordering::Relaxed) {
+/// fail at once, only the first writes, and the others wait for the exit.
+fn exit_with(parts: &[&str]) {
+    static IS_EXITING: AtomicBool = AtomicBool::new(false);
+    while IS_EXITING.swap(true, Ordering::Relaxed) {
         std::thread::yield_now();
     }
     for part in ["gpusolve: "].iter().chain(parts).chain(&["\n"]) {
@@ -119,7 +122,8 @@ fn give_up(parts: &[&str]) {
     unsafe { libc::_exit(2) }
 }
 
-fn noted(memory: *mut u8) -> *mut u8 {
+/// Passes on the result of an allocation, and records a failure.
+fn record_failure(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {
         OUT_OF_MEMORY.store(true, Ordering::Relaxed);
     }
@@ -130,17 +134,17 @@ fn noted(memory: *mut u8) -> *mut u8 {
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        noted(unsafe { MiMalloc.alloc(layout) })
+        record_failure(unsafe { MiMalloc.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        noted(unsafe { MiMalloc.alloc_zeroed(layout) })
+        record_failure(unsafe { MiMalloc.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        noted(unsafe { MiMalloc.realloc(memory, layout, size) })
+        record_failure(unsafe { MiMalloc.realloc(memory, layout, size) })
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {

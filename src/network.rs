@@ -20,7 +20,7 @@ pub struct NetworkOptions {
         default_value = "30",
         help_heading = "Network"
     )]
-    #[arg(value_parser = crate::planning::seconds)]
+    #[arg(value_parser = crate::options::seconds)]
     network_timeout: Duration,
 
     /// How often to ask again when a server is busy or a connection drops

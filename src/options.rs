@@ -1,14 +1,17 @@
-//! Options that every command takes.
+//! Options that several commands share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use gpusolve_hasher::Store;
+
+use crate::help::OUTPUT;
 
 /// The cache's folder for checkpoints.
 pub const CHECKPOINTS: &str = "checkpoints";
 
-/// The most bytes that the folder keeps, which is enough for 4 TB of files.
-const MAX_CHECKPOINTS: u64 = 2 << 30;
+/// The most bytes of checkpoints that the cache keeps, which is enough for 4 TB of files.
+pub const MAX_CHECKPOINTS: u64 = 2 << 30;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -17,6 +20,13 @@ pub enum Format {
     Text,
     /// One JSON document
     Json,
+}
+
+#[derive(clap::Args)]
+pub struct VerboseOption {
+    /// List every package, file or system, where the text would only count them
+    #[arg(short, long, help_heading = OUTPUT)]
+    pub verbose: bool,
 }
 
 #[derive(clap::Args)]
@@ -42,8 +52,19 @@ impl CacheOptions {
             .or_else(|| Some(xdg::BaseDirectories::new().cache_home?.join("gpusolve")))
     }
 
-    /// Its checkpoints.
+    /// The checkpoints in the cache.
     pub fn store(&self) -> Option<Store> {
         Some(Store::new(self.dir()?.join(CHECKPOINTS)).capped(MAX_CHECKPOINTS))
     }
+}
+
+/// Parses the value of an option that is a length of time.
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds
+        .filter(|limit| !limit.is_zero())
+        .ok_or("expected a number of seconds above 0")
 }

@@ -1,26 +1,19 @@
-//! Standard output and standard error, and the wording that all commands share.
+//! Standard output and standard error, and how all commands write sizes and counts.
 
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context;
 use console::Term;
 use gpusolve_archive::mapped;
 
 static QUIET: AtomicBool = AtomicBool::new(false);
-static VERBOSE: AtomicBool = AtomicBool::new(false);
 
-/// Turns `--verbose` on or off.
-pub fn set_verbose(verbose: bool) {
-    VERBOSE.store(verbose, Ordering::Relaxed);
-}
-
-/// Whether nothing is to be folded away.
-pub fn is_verbose() -> bool {
-    VERBOSE.load(Ordering::Relaxed)
-}
+/// Warnings that the result is expected to include. See [`defer_notices`].
+static PENDING: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Turns `--quiet` on or off.
 pub fn set_quiet(quiet: bool) {
@@ -60,7 +53,7 @@ pub fn print_json(body: impl serde::Serialize) -> anyhow::Result<()> {
     print(&(serde_json::to_string_pretty(&Document { format: 1, body })? + "\n"))
 }
 
-/// As [`notice`], for what only tells how the work went, and which `--quiet` leaves out.
+/// As [`notice`], for a message that is no warning, so that `--quiet` leaves it out.
 pub fn remark(message: impl Display) {
     if !is_quiet() {
         notice(message);
@@ -77,6 +70,31 @@ pub fn notice(message: impl Display) {
     });
     // With standard error closed there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{}", lines.collect::<Vec<_>>().join("\n"));
+}
+
+/// Keeps warnings back until the run ends, so that a result which includes them can
+/// [drop](drop_pending_notices) them, and they are not printed twice.
+pub fn defer_notices(messages: Vec<String>) {
+    let mut pending = pending();
+    for message in messages {
+        if !pending.contains(&message) {
+            pending.push(message);
+        }
+    }
+}
+
+/// Forgets those of the deferred warnings that are among `printed`.
+pub fn drop_pending_notices(printed: &[String]) {
+    pending().retain(|message| !printed.contains(message));
+}
+
+/// Prints the deferred warnings that no result has included.
+pub fn print_pending_notices() {
+    pending().drain(..).for_each(notice);
+}
+
+fn pending() -> MutexGuard<'static, Vec<String>> {
+    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The columns of a terminal. Output to a file has no width, so that it can be searched.
@@ -134,6 +152,19 @@ pub fn thousands(number: u64) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
     format!("{} {noun}{plural}", thousands(number as u64))
+}
+
+/// Each of `lines` on an indented line of its own, to follow the first line of a notice.
+pub fn indented(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("\n  {line}")).collect()
+}
+
+/// `5 ok, 1 corrupt`: the first of `counts` even if it is zero, and the others unless they are.
+pub fn tally(counts: impl IntoIterator<Item = (impl Display, usize)>) -> String {
+    let counts = counts.into_iter().enumerate();
+    let shown = counts.filter(|(at, (_, count))| *at == 0 || *count > 0);
+    let parts = shown.map(|(_, (name, count))| format!("{} {name}", thousands(count as u64)));
+    Vec::from_iter(parts).join(", ")
 }
 
 #[cfg(test)]

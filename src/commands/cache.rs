@@ -11,14 +11,15 @@ use gpusolve_hasher::Store;
 use serde_json::json;
 
 use super::Answer;
+use crate::help::{self, OUTPUT};
 use crate::options::{CHECKPOINTS, CacheOptions, Format};
 use crate::output;
 
-/// Whether a file's name is one that we give. `--cache-dir` can be any folder, so nothing else in
+/// Whether gpusolve gives its files names like this one. `--cache-dir` can be any folder, so nothing else in
 /// it is counted or removed.
-type Ours = fn(&OsStr) -> bool;
+type IsOurs = fn(&OsStr) -> bool;
 
-const SECTIONS: [(&str, Ours); 2] = [(CHECKPOINTS, Store::owns), (cache::FOLDER, cache::owns)];
+const SECTIONS: [(&str, IsOurs); 2] = [(CHECKPOINTS, Store::owns), (cache::FOLDER, cache::owns)];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Action {
@@ -34,17 +35,18 @@ enum Action {
 Examples:
   gpusolve cache
   gpusolve cache clear --cache-dir /var/cache/gpusolve")]
+#[command(mut_args(help::hide(&["no-cache"])))]
 pub struct Args {
     /// What to do
     #[arg(value_enum, default_value_t)]
     action: Action,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
     cache: CacheOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Answer> {
@@ -61,10 +63,10 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     };
     let mut text = format!("{heading} {}:\n", output::printable(&path));
     let mut document = json!({"path": path, "cleared": cleared});
-    for (section, ours) in SECTIONS {
+    for (section, is_ours) in SECTIONS {
         let folder = dir.join(section);
         let sizes =
-            visit(&folder, ours, args.action).with_context(|| folder.display().to_string())?;
+            visit(&folder, is_ours, args.action).with_context(|| folder.display().to_string())?;
         let (files, bytes) = (sizes.len(), sizes.iter().sum());
         text += &format!(
             "  {section:<12}{:>10} in {}\n",
@@ -81,11 +83,11 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 /// Applies `action` to our files in `folder`, and returns their sizes.
-fn visit(folder: &Path, ours: Ours, action: Action) -> io::Result<Vec<u64>> {
+fn visit(folder: &Path, is_ours: IsOurs, action: Action) -> io::Result<Vec<u64>> {
     let mut sizes = Vec::new();
     for entry in unless_gone(fs::read_dir(folder))?.into_iter().flatten() {
         let entry = entry?;
-        if ours(&entry.file_name())
+        if is_ours(&entry.file_name())
             && let Some(metadata) = unless_gone(entry.metadata())?
             && metadata.is_file()
         {
@@ -98,7 +100,8 @@ fn visit(folder: &Path, ours: Ours, action: Action) -> io::Result<Vec<u64>> {
     Ok(sizes)
 }
 
-/// A folder may not have been made yet, and another run may rename a file at any time.
+/// `None` in place of a "not found" error. A folder may not have been made yet, and another run
+/// may rename a file at any time.
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

@@ -5,53 +5,59 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use console::Style;
-use gpusolve_archive::apt::Inputs;
-use gpusolve_solver::{Broken, Wish, check};
+use gpusolve_archive::apt::{Inputs, System};
+use gpusolve_solver::{Broken, check};
 use serde_json::{Value, json};
 
 use super::Answer;
+use crate::help::{self, OUTPUT};
 use crate::options::Format;
 use crate::output::{self, count, thousands};
-use crate::planning::{SystemOptions, Timeout};
-use crate::render::{self, Page};
+use crate::planning::{Requested, SystemOptions, Timeout};
+use crate::render::{self, Page, gaps};
 use crate::wording::Explanation;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-A version passes if it can be installed beside the Essential packages. What is installed, pins and
-GPU rules play no part.
-
 Examples:
   gpusolve check --index Packages --background debian.Packages.xz
-  gpusolve check --index Packages --root /       this machine's lists as background
-  gpusolve check tensorrt libnccl2")]
+  gpusolve check --index Packages --root /       with this machine's lists as the background
+  gpusolve check tensorrt ./driver.deb
+
+A version passes if it can be installed beside the Essential packages. What is installed, pins and
+GPU rules play no part.")]
+#[command(mut_args(help::hide(&["status", "preferences", "target-release", "gpu-facts"])))]
 pub struct Args {
     /// Check only these packages, in any form of a request
     #[arg(value_name = "PACKAGE")]
-    packages: Vec<Wish>,
+    packages: Vec<Requested>,
 
     /// An index that meets dependencies and is not itself checked; repeatable
     #[arg(long, value_name = "PATH")]
     background: Vec<PathBuf>,
-
-    /// How to print the report
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
 
     #[command(flatten)]
     timeout: Timeout,
 
     #[command(flatten)]
     system: SystemOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Answer> {
+pub fn run(mut args: Args) -> anyhow::Result<Answer> {
+    let packages = args.system.wishes(&args.packages)?;
     let system = args.system.load_inputs(&Inputs {
         background: args.background.clone(),
         lists_only: true,
         ..args.system.inputs()
     })?;
-    let checked = args.timeout.run(|| check(&system, &args.packages))?;
+    let checked = args.timeout.run(|| check(&system, &packages))?;
+    if system.lists().is_empty() {
+        bail!("there is no index to check; run 'apt update', or give --index or --repo");
+    }
     if checked.count == 0 {
         bail!(
             "there is nothing to check for {}; see --arch",
@@ -78,15 +84,14 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         .map(|broken| (broken, explain(broken)))
         .collect();
     match args.format {
-        Format::Text => text(checked.count, broken).print()?,
+        Format::Text => text(&system, checked.count, broken).print()?,
         Format::Json => {
             let broken = broken.iter().map(|(Broken { name, version, arch, .. }, refusal)| {
                 let explanation = render::json::explanation(refusal);
                 json!({"name": name, "version": version, "arch": arch, "explanation": explanation, "cause": refusal.cause})
             });
-            output::print_json(
-                json!({"checked": checked.count, "broken": Value::from_iter(broken)}),
-            )?;
+            let document = json!({"checked": checked.count, "broken": Value::from_iter(broken)});
+            output::print_json(gaps::json(document, &system))?;
         }
     }
     Ok(checked.broken.is_empty().into())
@@ -94,7 +99,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
 
 /// Packages that share a cause stand together, the largest group first. Within a group, no
 /// line of reasoning is said twice.
-fn text(checked: usize, mut broken: Vec<(&Broken, Explanation)>) -> Page {
+fn text(system: &System, checked: usize, mut broken: Vec<(&Broken, Explanation)>) -> Page {
     broken.sort_by(|a, b| a.1.cause.cmp(&b.1.cause));
     let mut groups: Vec<_> = broken.chunk_by(|a, b| a.1.cause == b.1.cause).collect();
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
@@ -127,6 +132,7 @@ fn text(checked: usize, mut broken: Vec<(&Broken, Explanation)>) -> Page {
             }
         }
     }
+    gaps::text(&mut page, system);
     page.gap();
     let verdict = match broken.len() {
         0 => "all can be installed".into(),

@@ -1,117 +1,99 @@
-//! `gpusolve edsp`
+//! `gpusolve edsp`: answers apt through its External Dependency Solver Protocol.
 
 use gpusolve_archive::apt::{Config, Scenario};
 use gpusolve_archive::{Build, Document, Pattern};
-use gpusolve_solver::{Outcome, Planner, Request, request_of};
+use gpusolve_solver::{Outcome, Plan, Planner, Request, request_of};
 
 use super::Answer;
-use crate::options::{CacheOptions, Format};
 use crate::output::{self, printable};
 use crate::planning::{self, Timeout};
 use crate::wording::{self, Explanation};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-apt runs this through the launcher /usr/lib/apt/solvers/gpusolve. A refusal is an Error stanza with
-exit status 0, as the protocol asks.
-
 Examples:
   apt-get install --solver gpusolve libnccl2
-  apt-get install --solver gpusolve -o APT::Solver::Strict-Pinning=no tensorrt=8.6.1.6-1+cuda12.0")]
-pub struct Args {
-    /// Has no effect: the protocol fixes the format
-    #[arg(long, value_enum, default_value_t, hide = true)]
-    format: Format,
+  apt-get install --solver gpusolve -o APT::Solver::Strict-Pinning=no tensorrt=8.6.1.6-1+cuda12.0
 
+apt runs this through the launcher /usr/lib/apt/solvers/gpusolve. A refusal is an Error stanza with
+exit status 0, as the protocol asks.")]
+pub struct Args {
     #[command(flatten)]
     timeout: Timeout,
-
-    #[command(flatten)]
-    cache: CacheOptions,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Answer> {
     let config = Config::of_machine()?;
-    let scenario = Scenario::read(
-        Document::from_reader("standard input", std::io::stdin())?,
-        &config,
-    )?;
+    let input = Document::from_reader("standard input", std::io::stdin())?;
+    let scenario = Scenario::read(input, &config)?;
     let (request, facts) = (request_of(&scenario)?, planning::facts(&[])?);
     let mut planner = Planner::new(&scenario.system, &facts)?;
-    let plan = match args.timeout.run(|| planner.plan(&request))? {
-        Outcome::Plan(plan) => plan,
-        Outcome::Refusal(refusal) => {
-            return output::print(&error(&(&refusal).into(), &request)).map(|()| Answer::Yes);
+    let answer = match args.timeout.run(|| planner.plan(&request))? {
+        Outcome::Plan(plan) => {
+            let kept = never_autoremoved(&config);
+            let is_kept = |name: &str| kept.iter().any(|pattern| pattern.matches(name));
+            let unneeded = planner.unneeded(&plan, is_kept)?;
+            print_notices(&plan, &request);
+            solution(&plan, &unneeded)?
         }
+        Outcome::Refusal(refusal) => error(&(&refusal).into(), &request),
     };
-    // With an external solver, apt removes whatever it is told is unneeded. Which kernels to keep
-    // is apt's own secret, so all stay.
-    let never: Vec<_> = (config
-        .list("APT::NeverAutoRemove")
-        .into_iter()
-        .chain(["^linux-"]))
-    .filter_map(|regex| Pattern::new(&format!("/{regex}/")).ok())
-    .collect();
-    let unneeded = planner.unneeded(&plan, |name| {
-        never.iter().any(|pattern| pattern.matches(name))
-    })?;
-    let changes = (plan
-        .install
-        .iter()
-        .map(|install| ("Install", &install.build)))
-    .chain(plan.remove.iter().map(|removal| ("Remove", &removal.build)))
-    .chain(unneeded.iter().map(|build| ("Autoremove", build)));
-    let answer = changes
-        .map(|(action, build)| stanza(action, build))
-        .collect::<anyhow::Result<String>>()?;
-    plan.warnings
-        .iter()
-        .for_each(|warning| output::notice(format_args!("warning: {}", wording::warning(warning))));
-    let mut kept: Vec<_> = plan
-        .passed_over
-        .iter()
-        .filter(|passed| {
-            passed.moved_by.is_some() || request.wishes.iter().any(|wish| wish.name == passed.label)
-        })
+    output::print(&answer)?;
+    Ok(Answer::Yes)
+}
+
+/// The packages that must not be reported as unneeded, since apt removes whatever its solver
+/// reports. apt does not say which kernels it would keep, so all of them stay.
+fn never_autoremoved(config: &Config) -> Vec<Pattern> {
+    let regexes = config.list("APT::NeverAutoRemove").into_iter();
+    let regexes = regexes.chain(["^linux-"]);
+    let patterns = regexes.filter_map(|regex| Pattern::new(&format!("/{regex}/")).ok());
+    patterns.collect()
+}
+
+/// Prints what the protocol has no place for: the warnings, and why a package that was requested
+/// or could be upgraded did not get apt's candidate.
+fn print_notices(plan: &Plan, request: &Request) {
+    for warning in &plan.warnings {
+        output::notice(format_args!("warning: {}", wording::warning(warning)));
+    }
+    let is_requested = |label: &str| request.wishes.iter().any(|wish| wish.name == label);
+    let mut kept: Vec<_> = (plan.passed_over.iter())
+        .filter(|passed| passed.moved_by.is_some() || is_requested(&passed.label))
         .map(|passed| (wording::reason(&passed.reason), &passed.label[..]))
         .collect();
     kept.sort();
     for group in kept.chunk_by(|a, b| a.0 == b.0) {
-        let names: Vec<_> = group.iter().map(|&(_, label)| label).collect();
-        output::notice(format_args!(
-            "not the candidate of {}: {}",
-            names.join(", "),
-            group[0].0
-        ));
+        let names = Vec::from_iter(group.iter().map(|&(_, label)| label)).join(", ");
+        output::notice(format_args!("not the candidate of {names}: {}", group[0].0));
     }
-    output::print(&answer).map(|()| Answer::Yes)
 }
 
-fn stanza(
-    action: &str,
-    Build {
-        name,
-        version,
-        arch,
-        stanza,
-        ..
-    }: &Build,
-) -> anyhow::Result<String> {
-    let id = stanza
-        .field("APT-ID")?
-        .ok_or_else(|| stanza.error("this stanza has no APT-ID field"))?;
+/// The protocol's answer for a plan: a stanza for each change.
+fn solution(plan: &Plan, unneeded: &[Build]) -> anyhow::Result<String> {
+    let installs = plan.install.iter().map(|it| stanza("Install", &it.build));
+    let removals = plan.remove.iter().map(|it| stanza("Remove", &it.build));
+    let unneeded = unneeded.iter().map(|build| stanza("Autoremove", build));
+    installs.chain(removals).chain(unneeded).collect()
+}
+
+fn stanza(action: &str, build: &Build) -> anyhow::Result<String> {
+    let id = build.stanza.field("APT-ID")?;
+    let id = id.ok_or_else(|| build.stanza.error("this stanza has no APT-ID field"))?;
     let id: u64 = id.number()?;
     Ok(format!(
-        "{action}: {id}\nPackage: {name}\nVersion: {version}\nArchitecture: {arch}\n\n"
+        "{action}: {id}\nPackage: {}\nVersion: {}\nArchitecture: {}\n\n",
+        build.name, build.version, build.arch
     ))
 }
 
+/// The protocol's answer for a refusal.
 fn error(refusal: &Explanation, request: &Request) -> String {
     let mut lines = vec![refusal.headline.clone()];
     lines.extend(refusal.lines.iter().map(|line| format!("  {line}")));
     for (description, fixed) in &refusal.fixes {
-        let lifts = request.only_candidates && !fixed.only_candidates;
-        let option = if lifts {
+        let needs_other_versions = request.only_candidates && !fixed.only_candidates;
+        let option = if needs_other_versions {
             ", with -o APT::Solver::Strict-Pinning=no"
         } else {
             ""

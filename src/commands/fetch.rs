@@ -6,9 +6,10 @@ use gpusolve_archive::Document;
 use gpusolve_mirror::{Lock, Wanted};
 
 use super::Answer;
-use super::filling::PoolOptions;
+use super::pool::PoolOptions;
+use crate::help::OUTPUT;
 use crate::network::NetworkOptions;
-use crate::options::{CacheOptions, Format};
+use crate::options::{CacheOptions, Format, VerboseOption};
 use crate::output;
 use crate::render::Page;
 
@@ -26,10 +27,6 @@ pub struct Args {
     #[arg(value_name = "LOCK", required = true)]
     locks: Vec<PathBuf>,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
     pool: PoolOptions,
 
@@ -38,6 +35,13 @@ pub struct Args {
 
     #[command(flatten)]
     cache: CacheOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
+
+    #[command(flatten)]
+    detail: VerboseOption,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Answer> {
@@ -51,7 +55,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     match args.format {
         Format::Text => {
             let mut page = Page::new();
-            report.write_files(&mut page);
+            report.write_files(&mut page, args.detail.verbose);
             page.gap();
             report.write_summary(&mut page);
             page.print()?;

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::Answer;
 use crate::hashing::{self, Account, HashingOptions, STDIN};
+use crate::help::{self, OUTPUT};
 use crate::options::{CacheOptions, Format};
 use crate::output;
 
@@ -17,6 +18,7 @@ use crate::output;
 Examples:
   gpusolve hash *.deb > SHA256SUMS
   curl -sS https://example.com/driver.deb | gpusolve hash")]
+#[command(mut_args(help::hide(&["cache-dir", "no-cache"])))]
 pub struct Args {
     /// The files to hash; - is standard input
     #[arg(value_name = "FILE", default_value = STDIN)]
@@ -38,16 +40,16 @@ pub struct Args {
     #[arg(short, long)]
     zero: bool,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
     hashing: HashingOptions,
 
     // Every command takes these. Checkpoints are found by digest, which is what `hash` lacks.
     #[command(flatten)]
     _cache: CacheOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Answer> {

@@ -4,28 +4,25 @@ use gpusolve_solver::{Fit, Matrix, Member, matrix};
 use serde_json::{Value, json};
 
 use super::Answer;
+use crate::help::OUTPUT;
 use crate::options::Format;
 use crate::output;
 use crate::planning::{StackOptions, SystemOptions, Timeout};
-use crate::render::Page;
+use crate::render::{Page, gaps};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Each cell is a plan of its own. The exit status is 0 if any pair fits.
-
 Examples:
   gpusolve matrix libcudnn8 'cuda-toolkit-1?-?'
-  gpusolve matrix 'libnccl2=2.2*' 'cuda-toolkit-12-*' --format json")]
+  gpusolve matrix 'libnccl2=2.2*' 'cuda-toolkit-12-*' --format json
+
+Each cell is a plan of its own. The exit status is 0 if any pair fits.")]
 pub struct Args {
     /// The packages of the rows, as in a request; the name may be a glob
     a: String,
 
     /// The packages of the columns
     b: String,
-
-    /// How to print the grid
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
 
     #[command(flatten)]
     timeout: Timeout,
@@ -35,6 +32,10 @@ pub struct Args {
 
     #[command(flatten)]
     system: SystemOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Answer> {
@@ -44,8 +45,12 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         .timeout
         .run(|| matrix(&system, &facts, &args.a, &args.b, &base))?;
     match args.format {
-        Format::Text => text(&grid).print()?,
-        Format::Json => output::print_json(document(&grid))?,
+        Format::Text => {
+            let mut page = text(&grid);
+            gaps::text(&mut page, &system);
+            page.print()?;
+        }
+        Format::Json => output::print_json(gaps::json(document(&grid), &system))?,
     }
     Ok(grid
         .cells

@@ -6,26 +6,28 @@ use gpusolve_archive::Index;
 use gpusolve_archive::apt::{Base, System};
 use gpusolve_mirror::{Fit, Match, Selector, Slice, Slicer};
 use gpusolve_solver::{Refusal, Request};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressStyle;
 use serde_json::{Value, json};
 
 use super::Answer;
-use super::filling::PoolOptions;
-use crate::options::Format;
-use crate::output;
+use super::pool::PoolOptions;
+use crate::help::OUTPUT;
+use crate::options::{Format, VerboseOption};
 use crate::planning::{StackOptions, SystemOptions, Timeout};
-use crate::render::{self, Page};
+use crate::render::{self, Page, gaps};
 use crate::wording::Explanation;
+use crate::{hashing, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Each match is solved by itself, for a machine that has --status installed, or else nothing.
---timeout is for each of them.
-
 Examples:
-  gpusolve mirror 'nvidia-*' 'libcu*' --dry-run
+  gpusolve mirror 'nvidia-*' 'libcu*' --dry-run             how large it would be
+  gpusolve mirror @driver @toolkit --gpu H100 --pool debs   from this machine's apt sources
   gpusolve mirror 'libnccl*' --cuda 12.4 --all-versions --status node.status --pool debs \\
-      --repo 'https://example.com/cuda ./' --keyring vendor.gpg --sign ops@example.com --prune")]
+      --repo 'https://example.com/cuda ./' --keyring vendor.asc --sign ops@example.com --prune
+
+Each match is planned by itself, within --timeout, so matches that conflict all go in. The pool is
+for machines that have the packages of --status installed, or without that, none.")]
 pub struct Args {
     /// A name, a glob such as 'libcu*', or a role such as @driver; with :ARCH, =VERSION or /SUITE
     /// as in a request
@@ -36,13 +38,13 @@ pub struct Args {
     #[arg(long)]
     all_versions: bool,
 
-    /// Take what the packages recommend too
+    /// Also take recommended packages
     #[arg(long)]
     recommends: bool,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    /// Leave out recommended packages, which is the default here
+    #[arg(long, alias = "no-install-recommends", overrides_with = "recommends")]
+    no_recommends: bool,
 
     #[command(flatten)]
     pool: PoolOptions,
@@ -55,6 +57,13 @@ pub struct Args {
 
     #[command(flatten)]
     system: SystemOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
+
+    #[command(flatten)]
+    detail: VerboseOption,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Answer> {
@@ -64,11 +73,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         no_recommends: !args.recommends,
         ..args.stack.request_on(&args.system)
     };
-    let bar = if output::is_quiet() {
-        ProgressBar::hidden()
-    } else {
-        ProgressBar::new(0)
-    };
+    let bar = hashing::bar(0);
     bar.set_style(ProgressStyle::with_template(
         "{wide_bar} {pos} of {len} solved",
     )?);
@@ -98,7 +103,10 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         Format::Text => {
             let mut page = Page::new();
             write_matches(&mut page, &slice);
-            report.iter().for_each(|it| it.write_files(&mut page));
+            if let Some(report) = &report {
+                report.write_files(&mut page, args.detail.verbose);
+            }
+            gaps::text(&mut page, &system);
             page.gap();
             page.line(0, &summary(&slice));
             report.iter().for_each(|it| it.write_summary(&mut page));
@@ -107,7 +115,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         Format::Json => {
             let mut document = report.as_ref().map_or(json!({}), |it| it.json());
             document["matches"] = slice.matches.iter().map(json).collect();
-            output::print_json(document)?;
+            output::print_json(gaps::json(document, &system))?;
         }
     }
     let filled = report.map(|it| it.conclude()).transpose()?;
@@ -116,6 +124,10 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
 
 /// The sources, with only `--status` installed: the pool is for other machines than this one.
 fn load(args: &Args) -> anyhow::Result<System> {
+    ensure!(
+        args.system.arches().len() <= 1,
+        "mirror takes one --arch; run it once for each, with the same --pool and no --prune"
+    );
     let mut inputs = args.system.inputs();
     let has_sources = !inputs.indexes.is_empty() || !args.system.repositories.is_empty();
     if matches!(inputs.base, Base::Empty) && !has_sources {
@@ -153,17 +165,12 @@ fn counts(slice: &Slice) -> [(&'static str, usize); 3] {
 }
 
 fn summary(slice: &Slice) -> String {
-    let counts = counts(slice).into_iter().enumerate();
-    let counts = counts.filter(|&(at, (_, count))| count > 0 || at == 0);
-    let counts = Vec::from_iter(counts.map(|(_, (name, count))| format!("{count} {name}")));
-    format!(
-        "{} matched: {}.",
-        output::thousands(slice.matches.len() as u64),
-        counts.join(", ")
-    )
+    let matched = output::thousands(slice.matches.len() as u64);
+    format!("{matched} matched: {}.", output::tally(counts(slice)))
 }
 
-/// A match that is left out for the options gets its cause, and a broken one the whole reasoning.
+/// Lists the matches that are left out: with the cause if the GPU options exclude them, and with the
+/// whole reasoning if they cannot be installed at all.
 fn write_matches(page: &mut Page, slice: &Slice) {
     for Match { wish, fit } in &slice.matches {
         match fit {

@@ -1,4 +1,4 @@
-//! The subcommands, one to a file.
+//! The subcommands. Each has a module with its `Args` and a function `run`.
 
 mod audit;
 mod cache;
@@ -6,13 +6,13 @@ mod check;
 mod devices;
 mod edsp;
 mod fetch;
-mod filling;
 mod generate;
 mod hash;
 mod install;
 mod matrix;
 mod mirror;
 mod plan;
+mod pool;
 mod verify;
 mod why;
 
@@ -29,27 +29,29 @@ impl From<bool> for Answer {
     }
 }
 
+// Only the options of the command that runs are built, which shortens the start of each run.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Plan an install, a removal or an upgrade, or explain why there is no plan
     Plan(plan::Args),
-    /// Install a request or a lock: verify each file, and have apt install exactly those
+    /// Install a request or a lock, and check each file against its digest first
     Install(install::Args),
-    /// Say why a plan holds a package, or why it cannot
+    /// Say why a package is installed or planned, or why it cannot be
     Why(why::Args),
     /// Show which versions of one package go with which of another
     Matrix(matrix::Args),
     /// Find the packages of an index that cannot be installed at all
     Check(check::Args),
-    /// Find what is broken or mismatched on the installed system
+    /// Find what is broken or mismatched on a machine, an image or a fleet
     Audit(audit::Args),
     /// Solve for apt, through its external solver protocol
     Edsp(edsp::Args),
-    /// Download the packages of locks into a pool that apt can install from
+    /// Download the packages of locks into a pool
     Fetch(fetch::Args),
-    /// Fill a pool from which each package that a pattern matches can be installed
+    /// Download the packages that patterns match, and all they need, into a pool
     Mirror(mirror::Args),
-    /// Check a pool's files against the digests in their manifests
+    /// Check the files of a pool or a mirror against their digests, and repair them
     Verify(verify::Args),
     /// Print the SHA-256 of files, as sha256sum does
     Hash(hash::Args),

@@ -1,4 +1,4 @@
-//! `gpusolve plan`
+//! `gpusolve plan`: solves a request, records it in a lock, and prints it in any format.
 
 use std::path::PathBuf;
 
@@ -11,9 +11,11 @@ use gpusolve_solver::{Facts, Outcome, Plan, Planner, Warning};
 use serde_json::{Value, json};
 
 use super::Answer;
+use crate::help::OUTPUT;
+use crate::options::VerboseOption;
 use crate::output;
 use crate::planning::{
-    LockOptions, RequestOptions, Requested, SystemOptions, Timeout, buildinfo, lock,
+    self, LockOptions, RequestOptions, Requested, SystemOptions, Timeout, buildinfo, lock,
 };
 use crate::render::{Page, dot, gaps, json, text};
 use crate::wording::{self, Explanation};
@@ -23,12 +25,16 @@ use crate::wording::{self, Explanation};
 Examples:
   gpusolve plan --gpu H100 @driver @toolkit       the newest stack for a card
   gpusolve plan cuda-toolkit-12-4 libnccl2        NCCL's build for CUDA 12.4
-  gpusolve plan 'tensorrt=8.6.*' --format apt     a command that installs it
-  gpusolve plan --gfx gfx942 amdrocm              ROCm for one card
-  gpusolve plan --upgrade                         stays in each GPU series
-  gpusolve plan cudnn --lock gpu.lock --keyring vendor.gpg \\
-      --repo 'https://example.com/cuda ./'        a lock to fetch or install
-  gpusolve plan --lock gpu.lock --upgrade-package libnccl2")]
+  gpusolve plan --gpu MI300X @rocm                ROCm, with kernels for that card alone
+  gpusolve plan --upgrade                         an upgrade that stays in each GPU series
+  gpusolve plan --detect @driver --format pins    preferences that keep plain apt on the stack
+  gpusolve plan @cudnn --lock gpu.lock            a lock to fetch or install
+  gpusolve plan --lock gpu.lock --upgrade-package libcudnn9-cuda-12
+  gpusolve plan cudnn --repo 'https://example.com/cuda ./' --keyring vendor.asc
+
+The roles are @driver, @toolkit, @cudnn, @nccl, @tensorrt, @container, @dcgm and @rocm, and
+@cudnn-dev, @nccl-dev and @tensorrt-dev with headers. A plan changes nothing on the system.")]
+#[command(mut_arg("arch", |it| it.help("The native architecture; with --lock, repeatable")))]
 pub struct Args {
     /// name, name=VERSION, 'name=9.6.*', 'name (>= 9)', name:ARCH, name/SUITE, a virtual name,
     /// a glob, a role such as @driver, ./FILE.deb, or name- to remove it
@@ -38,10 +44,6 @@ pub struct Args {
     /// Also request the exact Installed-Build-Depends of a .buildinfo, for its architecture
     #[arg(long, value_name = "FILE")]
     buildinfo: Option<PathBuf>,
-
-    /// How to print the plan
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
 
     #[command(flatten)]
     lock: LockOptions,
@@ -54,6 +56,14 @@ pub struct Args {
 
     #[command(flatten)]
     system: SystemOptions,
+
+    /// How to print the result: apt is a shell command that carries the plan out, dockerfile the
+    /// same as a RUN step, pins are preferences that keep apt on the stack, and dot is a graph
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
+
+    #[command(flatten)]
+    detail: VerboseOption,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -87,11 +97,14 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     let open = |path| Update::new(path, request.clone(), &edits);
     let mut update = args.lock.lock.as_deref().map(open).transpose()?;
     let asked = update.as_ref().map_or(&request, Update::request);
-    if asked.wishes.is_empty()
-        && !(asked.upgrade || asked.fix_broken || asked.mend || asked.autoremove)
+    if let Some(update) = &update
+        && update.is_first()
+        && !planning::asks_for_something(asked)
     {
-        bail!("nothing is requested: name a package, or give --upgrade or --fix-broken");
+        let path = update.path().display();
+        bail!("{path}: there is no such lock; to make it, name the packages to lock");
     }
+    planning::require_something(asked)?;
     let (problems, facts) = match &mut update {
         Some(update) => lock::problems(update, &args.system)?,
         None => {
@@ -123,10 +136,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
             Outcome::Plan(plan) => plan,
             Outcome::Refusal(refusal) => return refuse((&refusal).into(), system),
         };
-        let strangers = build
+        let unrecorded = build
             .as_ref()
-            .and_then(|build| buildinfo::strangers(build, &plan));
-        plan.warnings.extend(strangers.map(Warning::Remark));
+            .and_then(|build| buildinfo::unrecorded(build, &plan));
+        plan.warnings.extend(unrecorded.map(Warning::Remark));
         if matches!(args.format, Format::Pins) {
             pins.extend(planner.pins(&plan));
         }
@@ -143,6 +156,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         Format::Text => print_text(&args, &solved)?,
         Format::Json => print_json(&args, &solved, revision.as_ref())?,
         Format::Dot => output::print(&String::from_iter(solved.iter().map(|it| dot::plan(it.1))))?,
+        Format::Pins if pins.is_empty() => output::remark("the plan has nothing to pin"),
         Format::Pins => output::print(&wording::pins(&pins))?,
         Format::Apt | Format::Dockerfile => {
             print_command(&args, &solved, revision.as_ref(), &facts)?
@@ -157,7 +171,7 @@ fn print_text(args: &Args, solved: &Solved) -> anyhow::Result<()> {
         if solved.len() > 1 {
             page.heading(&format!("For {}:", system.native()), Style::new());
         }
-        text::plan(&mut page, plan, &args.system);
+        text::plan(&mut page, plan, &args.system, args.detail.verbose);
         gaps::text(&mut page, system);
     }
     page.print()
@@ -187,7 +201,7 @@ fn print_command(
     let is_step = matches!(args.format, Format::Dockerfile);
     let scripts = match args.lock.lock.as_ref().zip(revision).filter(|_| is_step) {
         Some((path, revision)) => Script::of_lock(&revision.lock, path, facts)?,
-        None => through_apts_sources(args, solved)?,
+        None => scripts_using_apt_sources(args, solved)?,
     };
     let command = match is_step {
         true => Script::dockerfile(&scripts),
@@ -201,11 +215,12 @@ fn print_command(
             "the step fits an image with this machine's packages; for another, give its --root or --status",
         );
     }
-    solved.iter().for_each(|(_, plan)| announce(plan));
+    solved.iter().for_each(|(_, plan)| print_notices(plan));
     output::print(&(command + "\n"))
 }
 
-fn through_apts_sources<'a>(
+/// For each architecture, a script that has apt download the plan from its own sources.
+fn scripts_using_apt_sources<'a>(
     args: &Args,
     solved: &Solved<'_, 'a>,
 ) -> anyhow::Result<Vec<(&'a str, Script)>> {
@@ -231,8 +246,8 @@ fn through_apts_sources<'a>(
     solved.iter().map(script).collect()
 }
 
-/// Tells of what nobody would notice in a long command.
-fn announce(plan: &Plan) {
+/// Names the removals, downgrades and warnings, which nobody would notice in a long command.
+fn print_notices(plan: &Plan) {
     for removal in &plan.remove {
         output::notice(format_args!(
             "removes {}, because {}",
@@ -257,33 +272,31 @@ fn announce(plan: &Plan) {
 }
 
 fn print_refusal(args: &Args, refusal: &Explanation, system: &System) -> anyhow::Result<()> {
-    let mut page = Page::new();
-    text::refusal(&mut page, refusal, &args.system);
-    gaps::text(&mut page, system);
     if args.lock.lock.is_some() && !refusal.fixes.is_empty() {
         output::notice(
             "add --lock to any command that follows, to plan it from the lock's sources and base",
         );
     }
+    let page = || {
+        let mut page = Page::new();
+        text::refusal(&mut page, refusal, &args.system);
+        gaps::text(&mut page, system);
+        page
+    };
+    // Standard output may be on its way into a file that apt reads, or into a shell, which must
+    // fail as well. So the explanation goes to standard error.
+    let print_instead = |result| {
+        output::notice(console::strip_ansi_codes(page().text().trim_end()));
+        output::print(result)
+    };
     match args.format {
-        Format::Text => page.print(),
+        Format::Text => page().print(),
         Format::Json => {
             output::print_json(gaps::json(json::refusal(refusal, &args.system), system))
         }
         Format::Dot => output::print(&dot::refusal(refusal)),
-        // Standard output may be on its way into a file that apt reads.
-        Format::Pins => {
-            output::notice(console::strip_ansi_codes(page.text().trim_end()));
-            Ok(())
-        }
-        // Standard output may be on its way into a shell, which must fail as well.
-        Format::Apt | Format::Dockerfile => {
-            output::notice(console::strip_ansi_codes(page.text().trim_end()));
-            output::print(if matches!(args.format, Format::Apt) {
-                "false\n"
-            } else {
-                "RUN false\n"
-            })
-        }
+        Format::Pins => print_instead(""),
+        Format::Apt => print_instead("false\n"),
+        Format::Dockerfile => print_instead("RUN false\n"),
     }
 }

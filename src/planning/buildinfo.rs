@@ -29,7 +29,8 @@ fn wish(package: &BuildDependency) -> Wish {
     }
 }
 
-/// Makes the request for exactly what the build had: nothing recommended, nothing inferred.
+/// Requests exactly what the build had, for its architectures, with no Recommends and no inferred
+/// GPU rules.
 pub fn ask_for(build: &BuildEnvironment, request: &mut Request, system: &mut SystemOptions) {
     request.wishes.extend(build.packages.iter().map(wish));
     request.no_recommends = true;
@@ -38,7 +39,8 @@ pub fn ask_for(build: &BuildEnvironment, request: &mut Request, system: &mut Sys
     system.default_architectures(&build.arch, Vec::from_iter(foreign));
 }
 
-/// Every version that the system neither has nor is offered, if there is one.
+/// A refusal that lists each of the build's versions that is neither installed nor in an index.
+/// It is `None` if all are there.
 pub fn lacking(build: &BuildEnvironment, system: &System) -> anyhow::Result<Option<Explanation>> {
     let mut lines = Vec::new();
     for wanted in &build.packages {
@@ -60,14 +62,14 @@ pub fn lacking(build: &BuildEnvironment, system: &System) -> anyhow::Result<Opti
         lines.len(),
         output::count(build.packages.len(), "version")
     );
-    Ok((!lines.is_empty()).then(|| super::refusal(headline, lines)))
+    Ok((!lines.is_empty()).then(|| Explanation::new(headline, lines)))
 }
 
 /// A warning, if the plan needs packages that the build did not have.
-pub fn strangers(build: &BuildEnvironment, plan: &Plan) -> Option<String> {
+pub fn unrecorded(build: &BuildEnvironment, plan: &Plan) -> Option<String> {
     let recorded = |name| build.packages.iter().any(|it| it.name == name);
     let installs = plan.install.iter();
-    let strangers = installs.filter(|it| !it.requested && !recorded(it.build.name));
-    let labels: Vec<_> = strangers.map(|it| it.label.as_str()).collect();
+    let extra = installs.filter(|it| !it.requested && !recorded(it.build.name));
+    let labels: Vec<_> = extra.map(|it| it.label.as_str()).collect();
     (!labels.is_empty()).then(|| format!("the build did not record {}", labels.join(", ")))
 }

@@ -1,15 +1,15 @@
 //! `--detect`: fills in the GPU options from the machine, and says what it found.
 
 use gpusolve_archive::apt::System;
+use gpusolve_host::apt::join;
 use gpusolve_host::detect::{Detected, Environment, Reason, detect};
 use gpusolve_solver::{Card, Facts, GpuOptions};
 
 use super::system::SystemOptions;
 use crate::output;
-use crate::render::script::quote;
 
-/// Fills in the options that are not given. Cards that are given stand for all of their vendor's.
-/// `arguments` words what was found.
+/// Fills in the options that the user did not give. If the user named a card, no detected card of
+/// the same vendor is added. `arguments` turns what was found into options, for the message.
 pub(super) fn fill(
     options: &mut GpuOptions,
     system: &SystemOptions,
@@ -41,10 +41,10 @@ pub(super) fn fill(
         };
         output::remark(format_args!("passed over {}: {reason}", gpu.name));
     }
-    let is_amds = |card: &Card| card.gfx.is_some();
-    let has_amd = !options.gfx.is_empty() || options.cards.iter().any(is_amds);
-    let has_nvidia = !options.capabilities.is_empty() || !options.cards.iter().all(is_amds);
-    let (amd, nvidia): (Vec<_>, Vec<_>) = found.cards.into_iter().partition(is_amds);
+    let is_amd = |card: &Card| card.gfx.is_some();
+    let has_amd = !options.gfx.is_empty() || options.cards.iter().any(is_amd);
+    let has_nvidia = !options.capabilities.is_empty() || !options.cards.iter().all(is_amd);
+    let (amd, nvidia): (Vec<_>, Vec<_>) = found.cards.into_iter().partition(is_amd);
     if !has_nvidia {
         options.cards.extend(nvidia);
         options.capabilities = found.capabilities;
@@ -61,8 +61,7 @@ pub(super) fn fill(
 }
 
 fn announce(found: &GpuOptions, words: &[String], environment: Environment) {
-    let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
-    let mut parts = Vec::from_iter((!words.is_empty()).then(|| words.join(" ")));
+    let mut parts = Vec::from_iter((!words.is_empty()).then(|| join(words)));
     parts.extend(
         found
             .loaded_driver
@@ -75,7 +74,7 @@ fn announce(found: &GpuOptions, words: &[String], environment: Environment) {
         Environment::Wsl => "; under WSL, the driver is that of Windows",
     };
     match parts.is_empty() {
-        true => output::remark("detected no NVIDIA driver and no AMD GPU"),
+        true => output::notice("detected no NVIDIA or AMD GPU, and no driver; --gpu names a card"),
         false => output::remark(format_args!("detected {}{owner}", parts.join(", and "))),
     }
 }

@@ -3,19 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
+use gpusolve_host::apt::join;
 use gpusolve_mirror::lock::{Edits, Named, Objection, Problem, Revision, Update};
 use gpusolve_solver::Facts;
 
 use super::{Requested, SystemOptions};
 use crate::output;
-use crate::render::script::quote;
 use crate::wording::Explanation;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Lock files")]
 pub struct LockOptions {
-    /// Record the plan in FILE. If that exists, its versions stay wherever they still fit, and its
-    /// request, sources and base stand unless others are named
+    /// Record the plan in FILE. If that exists, plan from its request, sources and base unless
+    /// others are named, and keep its versions wherever they still fit
     #[arg(long, value_name = "FILE")]
     pub lock: Option<PathBuf>,
 
@@ -24,11 +24,11 @@ pub struct LockOptions {
     add: Vec<Requested>,
 
     /// Take this package out of the lock's request; repeatable
-    #[arg(long, value_name = "NAME", requires = "lock")]
+    #[arg(long, value_name = "PACKAGE", requires = "lock")]
     drop: Vec<String>,
 
     /// Move this locked package to its best version, and only what that forces; repeatable
-    #[arg(long, value_name = "NAME", requires = "lock")]
+    #[arg(long, value_name = "PACKAGE", requires = "lock")]
     upgrade_package: Vec<String>,
 
     /// Write nothing, and exit with 1 if the lock would change
@@ -62,7 +62,7 @@ pub fn problems(
 }
 
 impl LockOptions {
-    /// The changes to the lock. A file that is added goes on offer in `system`.
+    /// The changes to the lock's request. A `.deb` in `--add` becomes one of `system`'s sources.
     pub fn edits(&self, system: &mut SystemOptions) -> anyhow::Result<Edits> {
         Ok(Edits {
             add: system.wishes(&self.add)?,
@@ -71,7 +71,7 @@ impl LockOptions {
         })
     }
 
-    /// Brings the file up to date; or under `--locked`, says why that is needed.
+    /// Writes the lock if it has changed. Under `--locked`, it returns the changes as a refusal.
     pub fn record(
         &self,
         update: &Update,
@@ -82,11 +82,12 @@ impl LockOptions {
             for package in &self.upgrade_package {
                 output::notice(format_args!("{package} has no better version that fits"));
             }
+            output::remark(format_args!("{name} is up to date"));
             return Ok(None);
         }
         if self.locked {
             let headline = format!("--locked forbids changing {name}.");
-            return Ok(Some(super::refusal(headline, revision.changes.clone())));
+            return Ok(Some(Explanation::new(headline, revision.changes.clone())));
         }
         match update.objection(revision) {
             None => revision.lock.save(path)?,
@@ -107,8 +108,10 @@ impl LockOptions {
             ),
         }
         let count = output::count(revision.lock.packages().len(), "package");
-        let changes = revision.changes.iter().filter(|_| !update.is_first());
-        let changes: String = changes.map(|line| format!("\n  {line}")).collect();
+        let changes = match update.is_first() {
+            true => String::new(),
+            false => output::indented(&revision.changes),
+        };
         output::notice(format_args!("locked {count} in {name}{changes}"));
         if revision.lock.needs_machine_sources() {
             output::notice(format_args!(
@@ -125,8 +128,5 @@ fn command(lock: &Path, options: &[String]) -> String {
     let words = [&*lock]
         .into_iter()
         .chain(options.iter().map(String::as_str));
-    format!(
-        "gpusolve plan --lock {}",
-        Vec::from_iter(words.map(quote)).join(" ")
-    )
+    format!("gpusolve plan --lock {}", join(words))
 }

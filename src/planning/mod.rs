@@ -1,4 +1,4 @@
-//! Options that the planning commands share.
+//! The options that the planning commands share, and the way back from a request to options.
 
 pub mod buildinfo;
 mod detect;
@@ -13,26 +13,36 @@ pub use lock::LockOptions;
 pub use request::{RequestOptions, StackOptions};
 pub use requested::Requested;
 pub use system::{SystemOptions, facts};
-pub use timeout::{Timeout, seconds};
+pub use timeout::Timeout;
 
 use std::path::Path;
 
+use anyhow::ensure;
+use gpusolve_host::apt::join;
 use gpusolve_solver::Request;
 
-use crate::wording::Explanation;
+/// Whether `request` asks for any change.
+pub fn asks_for_something(request: &Request) -> bool {
+    !request.wishes.is_empty()
+        || request.upgrade
+        || request.fix_broken
+        || request.mend
+        || request.autoremove
+}
+
+/// Refuses a request that asks for no change, for which "nothing to change" would mislead.
+pub fn require_something(request: &Request) -> anyhow::Result<()> {
+    ensure!(
+        asks_for_something(request),
+        "nothing is requested: name a package or a role such as @driver, or give --lock, \
+         --upgrade or --fix-broken"
+    );
+    Ok(())
+}
 
 /// The arguments of `gpusolve plan` that make `request` on the system of `system`.
 pub fn arguments(system: &SystemOptions, request: &Request) -> Vec<String> {
     [system.arguments(), request::arguments(request)].concat()
-}
-
-/// A refusal whose reasons lie outside the solver.
-fn refusal(headline: String, lines: Vec<String>) -> Explanation {
-    Explanation {
-        headline,
-        lines,
-        ..Explanation::default()
-    }
 }
 
 /// [`arguments`], as a command for a shell.
@@ -40,7 +50,8 @@ pub fn command(system: &SystemOptions, request: &Request) -> String {
     plan_command(Some(system), None, request)
 }
 
-/// The command that plans `request` on the system of `system` and `status`, or else wherever it is run.
+/// The command that plans `request`. Without `system` and `status`, it is for the machine that it
+/// is run on.
 pub fn plan_command(
     system: Option<&SystemOptions>,
     status: Option<&Path>,
@@ -48,12 +59,7 @@ pub fn plan_command(
 ) -> String {
     let status = status.map(|path| vec!["--status".into(), path.display().to_string()]);
     let system = system.map(SystemOptions::arguments);
-    let arguments = [system, status, Some(request::arguments(request))]
-        .into_iter()
-        .flatten()
-        .flatten();
-    let words = ["gpusolve".into(), "plan".into()]
-        .into_iter()
-        .chain(arguments);
-    Vec::from_iter(words.map(|word| crate::render::script::quote(&word).to_string())).join(" ")
+    let arguments = [system, status, Some(request::arguments(request))];
+    let arguments = arguments.into_iter().flatten().flatten();
+    format!("gpusolve plan {}", join(arguments))
 }

@@ -11,8 +11,8 @@ use crate::network::NetworkOptions;
 #[derive(clap::Args)]
 pub struct RepositoryOptions {
     /// A repository, as in sources.list: 'URL SUITE COMPONENT...' or 'URL ./', after options such
-    /// as [trusted=yes]; repeatable. Without --root or --status, nothing is installed
-    // Not parsed by clap, whose errors would quote a password.
+    /// as [trusted=yes]; repeatable
+    // This is not parsed by clap, whose errors would quote a password.
     #[arg(long, value_name = "LINE")]
     repo: Vec<String>,
 

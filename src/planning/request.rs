@@ -1,4 +1,4 @@
-//! A request, from options and back.
+//! The options that make up a request, and the arguments that would make a given one.
 
 use gpusolve_host::cards;
 use gpusolve_solver::{Assumption, Card, DriverVersion, GpuOptions, Request, Series, Wish};
@@ -44,10 +44,11 @@ pub struct RequestOptions {
     stack: StackOptions,
 }
 
-/// What the system has that dpkg does not know of.
+// What the system has that dpkg does not know of: its GPUs, and software from other sources. clap
+// would show a doc comment here as the description of each command that has these options.
 #[derive(clap::Args)]
 pub struct StackOptions {
-    /// Count NAME as provided from outside, in place of a dummy package; repeatable
+    /// Count NAME as installed by other means than dpkg; repeatable
     #[arg(long, value_name = "NAME[=VERSION]", help_heading = "Solving")]
     assume: Vec<Assumption>,
 
@@ -62,7 +63,7 @@ struct Gpu {
     #[arg(long = "gpu", value_name = "CARD", value_parser = cards::find)]
     cards: Vec<Card>,
 
-    /// Add nothing for another CUDA major, and no other toolkit
+    /// The CUDA series: no library for another major is added, and no other toolkit
     #[arg(long, value_name = "X[.Y]")]
     cuda: Option<Series>,
 
@@ -70,15 +71,15 @@ struct Gpu {
     #[arg(long, value_name = "VERSION")]
     driver: Option<DriverVersion>,
 
-    /// Add only what supports a card of this compute capability; repeatable
+    /// The compute capability of a card, in place of --gpu; repeatable
     #[arg(long, value_name = "X.Y")]
     compute_capability: Vec<Series>,
 
-    /// Add nothing from another ROCm release
+    /// The ROCm release: nothing from another is added
     #[arg(long, value_name = "X.Y")]
     rocm: Option<Series>,
 
-    /// Install kernels only for this AMD target, such as gfx942; repeatable
+    /// The target of an AMD card, such as gfx942, in place of --gpu; repeatable
     #[arg(long, value_name = "TARGET", value_parser = target, value_delimiter = ',')]
     gfx: Vec<String>,
 
@@ -172,7 +173,7 @@ pub(super) fn arguments(request: &Request) -> Vec<String> {
     .concat()
 }
 
-/// The loaded module has no option: it is a passing state of one machine, and changes no plan.
+/// The options that state `gpu`. Its loaded driver has no option, since that changes no plan.
 fn gpu_arguments(gpu: &GpuOptions) -> Vec<String> {
     [
         flags([("--no-gpu-inference", gpu.no_inference)]),

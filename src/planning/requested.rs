@@ -1,7 +1,7 @@
 //! One word of a request on the command line, which may be a local `.deb`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use gpusolve_archive::apt::List;
@@ -31,42 +31,44 @@ impl FromStr for Requested {
 
 #[derive(clap::Args)]
 pub(super) struct Debs {
-    /// Offer a local package file, which NAME/local-deb requests; repeatable. In a request,
-    /// ./FILE.deb does both
+    /// A local package file to use as a source; repeatable. The request NAME/local-deb picks it,
+    /// and the request ./FILE.deb stands for both
     #[arg(long, value_name = "FILE")]
     pub(super) deb: Vec<PathBuf>,
 
-    /// The lists of the files that have been read. One may have gigabytes, and is hashed whole.
+    /// The files that have been read, each as a list of one package. Reading a file hashes all of
+    /// it, which may be gigabytes, so that is done only once.
     #[arg(skip)]
     read: BTreeMap<PathBuf, List>,
 }
 
 impl Debs {
-    /// The wish that a word stands for. Its file is put on offer.
+    /// The wish that a word stands for. If the word is a file, that is added to `--deb`.
     pub(super) fn wish(&mut self, word: &Requested) -> anyhow::Result<Wish> {
         let path = match word {
             Requested::Wish(wish) => return Ok(wish.clone()),
             Requested::Deb(path) => path,
         };
-        let list = List::of_deb(path)?;
+        let list = self.list(path)?;
         let build = Build::parse(list.index.document().only_stanza("a control file")?)?;
         let label = match build.arch {
             "all" => build.name.into(),
             arch => format!("{}:{arch}", build.name),
         };
-        self.deb.push(path.clone());
+        if !self.deb.contains(path) {
+            self.deb.push(path.clone());
+        }
         self.read.insert(path.clone(), list);
         Ok(Wish::new(&label, Action::Release(List::LOCAL_DEB.into())))
     }
 
-    /// A list for each file on offer.
+    /// A list of one package for each file of `--deb`.
     pub(super) fn lists(&self) -> Result<Vec<List>> {
-        let list = |path: &PathBuf| {
-            self.read
-                .get(path)
-                .cloned()
-                .map_or_else(|| List::of_deb(path), Ok)
-        };
-        self.deb.iter().map(list).collect()
+        self.deb.iter().map(|path| self.list(path)).collect()
+    }
+
+    fn list(&self, path: &Path) -> Result<List> {
+        let known = self.read.get(path).cloned();
+        known.map_or_else(|| List::of_deb(path), Ok)
     }
 }

@@ -1,4 +1,4 @@
-//! Where packages come from.
+//! The options that say which system is planned for, and where its packages come from.
 
 use std::path::{Path, PathBuf};
 
@@ -10,31 +10,30 @@ use gpusolve_solver::{Facts, Request, Wish};
 use super::repositories::RepositoryOptions;
 use super::requested::{Debs, Requested};
 use crate::options::CacheOptions;
-use crate::output;
-use crate::render::gaps;
+use crate::{output, wording};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where packages come from (default: this machine's apt)")]
 pub struct SystemOptions {
-    /// Read apt's and dpkg's state under DIR
+    /// Read apt's and dpkg's state under DIR. Beside --index, --repo or --status, this machine's
+    /// is read only with --root /
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
 
-    /// A Packages file, plain or compressed, or a folder of them; repeatable. Without --root or
-    /// --status, nothing is installed
+    /// A Packages file, plain or compressed, or a folder of them; repeatable
     #[arg(long, value_name = "PATH")]
     index: Vec<PathBuf>,
 
     #[command(flatten)]
     pub repositories: RepositoryOptions,
 
-    /// dpkg's status file: what is installed
+    /// dpkg's status file, which says what is installed
     #[arg(long, value_name = "FILE")]
     status: Vec<PathBuf>,
 
-    /// Whether `audit` has been given other systems than the one that the options name.
+    /// Whether `audit` reads the installed packages itself, from `--status` or `--image`.
     #[arg(skip)]
-    is_detached: bool,
+    has_outside_subjects: bool,
 
     #[command(flatten)]
     debs: Debs,
@@ -47,7 +46,7 @@ pub struct SystemOptions {
     #[arg(short, long, value_name = "RELEASE", alias = "default-release")]
     target_release: Option<String>,
 
-    /// The native architecture; with --lock, repeatable
+    /// The native architecture
     #[arg(long, value_name = "ARCH", value_parser = architecture)]
     arch: Vec<String>,
 
@@ -79,22 +78,32 @@ impl SystemOptions {
             && self.repositories.is_empty()
     }
 
+    /// Whether `--index`, `--repo` or `--deb` is given.
+    pub fn names_sources(&self) -> bool {
+        !self.index.is_empty() || !self.repositories.is_empty() || !self.debs.deb.is_empty()
+    }
+
     fn has_other_status(&self) -> bool {
-        self.is_detached || !self.status.is_empty()
+        self.has_outside_subjects || !self.status.is_empty()
     }
 
     /// Takes each `--status`, for `audit` to read. `has_images` says that it has other systems too.
     pub fn take_statuses(&mut self, has_images: bool) -> Vec<PathBuf> {
-        self.is_detached = has_images || !self.status.is_empty();
+        self.has_outside_subjects = has_images || !self.status.is_empty();
         std::mem::take(&mut self.status)
     }
 
-    /// The wishes that the words of a request stand for. Their files are put on offer.
-    pub fn wishes(&mut self, words: &[Requested]) -> anyhow::Result<Vec<Wish>> {
-        words.iter().map(|word| self.debs.wish(word)).collect()
+    /// The wish that one word of a request stands for. If it is a `.deb`, that becomes a source.
+    pub fn wish(&mut self, word: &Requested) -> anyhow::Result<Wish> {
+        self.debs.wish(word)
     }
 
-    /// The folder that the system's files are in, unless it is known only by its packages.
+    /// As [`Self::wish`], for each of `words`.
+    pub fn wishes(&mut self, words: &[Requested]) -> anyhow::Result<Vec<Wish>> {
+        words.iter().map(|word| self.wish(word)).collect()
+    }
+
+    /// The system's root folder; `None` if only its list of installed packages is known.
     pub(super) fn folder(&self) -> Option<&Path> {
         let this_machine = Path::new("/");
         match self.root.as_deref() {
@@ -103,7 +112,7 @@ impl SystemOptions {
         }
     }
 
-    /// Each `--arch`. All commands but a lock's take the last.
+    /// Each `--arch`. Only a lock has several; elsewhere the last one counts.
     pub fn arches(&self) -> &[String] {
         &self.arch
     }
@@ -137,7 +146,7 @@ impl SystemOptions {
         facts(&self.gpu_facts)
     }
 
-    /// Reads a system, and passes on what there is to say about its files.
+    /// Reads a system, and prints the notices about its files.
     pub fn load_inputs(&self, inputs: &Inputs) -> anyhow::Result<System> {
         if self.status.len() > 1 {
             bail!("only 'audit' takes more than one --status");
@@ -146,11 +155,11 @@ impl SystemOptions {
         inputs.lists.extend(self.debs.lists()?);
         let system = self.repositories.load(&inputs)?;
         system.notices.iter().for_each(output::remark);
-        gaps::lines(&system).iter().for_each(output::notice);
+        output::defer_notices(wording::gaps(&system));
         Ok(system)
     }
 
-    /// Refuses an upgrade on a system that has nothing on offer: "nothing to change" would be no answer.
+    /// Refuses an upgrade on a system without lists, for which "nothing to change" would mislead.
     pub fn require_lists(system: &System, request: &Request) -> anyhow::Result<()> {
         if request.upgrade && system.lists().is_empty() {
             bail!(match system.sources.is_empty() {
@@ -172,6 +181,7 @@ impl SystemOptions {
         }
     }
 
+    /// The arguments that name this system again, without credentials.
     pub(super) fn arguments(&self) -> Vec<String> {
         let paths = [
             ("--root", self.root.as_slice()),

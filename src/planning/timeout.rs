@@ -3,6 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use crate::options::seconds;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -11,16 +12,6 @@ pub struct Timeout {
     #[arg(long = "timeout", value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     #[arg(help_heading = "Solving")]
     limit: Duration,
-}
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds
-        .filter(|limit| !limit.is_zero())
-        .ok_or("expected a number of seconds above 0")
 }
 
 impl Timeout {

@@ -54,7 +54,7 @@ pub fn plan(plan: &Plan) -> String {
     graph + "}\n"
 }
 
-/// Dependencies are black, and what they run into is red.
+/// Dependencies are black, and the conflicts and facts that stop them are red.
 pub fn refusal(refusal: &Explanation) -> String {
     let title = quoted(&format!("No plan: {}", refusal.headline), 100);
     let mut graph = format!("digraph conflict {{\n{PREAMBLE}  label={title};\n");

@@ -1,73 +1,84 @@
 //! The findings of an audit, as text and as JSON.
 
+use std::collections::BTreeSet;
+
 use console::Style;
 use gpusolve_archive::apt::{Inputs, System};
+use gpusolve_host::apt::Script;
 use gpusolve_solver::{Finding, FindingKind, Remedy, Request};
 use serde_json::{Value, json};
 
-use super::{Page, script, text};
+use super::{Page, text};
 use crate::wording;
 
-/// A finding in words. It outlives its system, and a fleet's report compares it with others.
+/// A finding as plain text. It borrows nothing from its system, so a fleet's report can keep the
+/// findings of many systems and compare them.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Worded {
+pub struct Described {
     /// Its `kind` in JSON.
     pub kind: &'static str,
     pub heading: &'static str,
     /// Sentences, without their full stops.
     pub description: Vec<String>,
-    /// The line that introduces the cure.
+    /// The error messages that such faults are known by.
+    pub symptoms: Vec<&'static str>,
+    /// The line that introduces the mend.
     pub advice: String,
-    pub cure: Cure,
+    pub mend: Mend,
 }
 
 /// What to do about a finding.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Cure {
+pub enum Mend {
     /// A command for a shell.
     Command(String),
     /// Records for apt's preferences.
     Preferences(String),
-    /// The advice says it all.
+    /// There is nothing to run or to write; the advice says what to do.
     None,
 }
 
-/// Words a finding on `system`, which was read from `inputs`. `plan_command` gives the command
+/// Describes a finding on `system`, which was read from `inputs`. `plan_command` gives the command
 /// that plans a request there.
-pub fn word(
+pub fn describe(
     finding: &Finding,
     system: &System,
     inputs: &Inputs,
     plan_command: &dyn Fn(&Request) -> String,
-) -> Worded {
+) -> Described {
     let (kind, heading) = match finding.kind {
         FindingKind::Broken => ("broken", "Broken"),
         FindingKind::Mismatch => ("mismatch", "Mismatched"),
         FindingKind::Upgrade => ("upgrade", "At the next upgrade"),
     };
-    let (advice, cure) = match &finding.remedy {
+    let (advice, mend) = match &finding.remedy {
         Remedy::Plan(plan) => {
-            let command = script::apt(plan, system, inputs);
+            let script = Script::new(plan, system, inputs);
+            let command = script.map(|script| Script::command(&[(system.native(), script)]));
             let cost = text::summary(plan);
             (
                 format!("To mend it ({}):", cost.trim_end_matches('.')),
-                Cure::Command(command.unwrap_or_else(|_| plan_command(&plan.request))),
+                Mend::Command(command.unwrap_or_else(|_| plan_command(&plan.request))),
             )
         }
         Remedy::Request(request) => {
             let advice = match system.inventory.has_relations() {
-                true => "The indexes at hand cannot mend it. With more of them, this may:",
-                false => ON_THE_MACHINE,
+                true => {
+                    "The indexes at hand cannot mend it. With more of them, this may plan a mend:"
+                }
+                false => {
+                    "A list is not enough to plan from. On the machine itself, this plans a mend:"
+                }
             };
-            (advice.into(), Cure::Command(plan_command(request)))
+            (advice.into(), Mend::Command(plan_command(request)))
         }
         Remedy::Pins(records) => (
             "To prevent it, put this in /etc/apt/preferences.d/00-gpu.pref:".into(),
-            Cure::Preferences(wording::pins(records)),
+            Mend::Preferences(wording::pins(records)),
         ),
         Remedy::Reboot => (
             "Reboot the machine. No package needs to change.".into(),
-            Cure::None,
+            Mend::None,
         ),
     };
     let troubles = finding
@@ -77,58 +88,82 @@ pub fn word(
     let holds = wording::short_list(&finding.holds, "and");
     let holds = (!holds.is_empty())
         .then(|| format!("the hold on {holds} stands in the way of the best mend"));
-    Worded {
+    // What an upgrade would break has caused no error yet.
+    let present = (finding.troubles.iter()).filter(|_| finding.kind != FindingKind::Upgrade);
+    let symptoms = BTreeSet::from_iter(present.filter_map(wording::symptom));
+    Described {
         kind,
         heading,
         description: troubles.chain(holds).collect(),
+        symptoms: symptoms.into_iter().collect(),
         advice,
-        cure,
+        mend,
     }
 }
 
-const ON_THE_MACHINE: &str =
-    "A list is not enough to plan from. On the machine itself, this may mend it:";
-
-/// Adds the findings of one system. Those that one cure mends stand together, above it.
-pub fn write_all(page: &mut Page, findings: &[Worded]) {
-    let mut sorted: Vec<_> = findings.iter().collect();
-    sorted.sort_by_key(|own| findings.iter().position(|first| first.cure == own.cure));
-    for alike in sorted.chunk_by(|a, b| a.cure == b.cure) {
-        alike.iter().for_each(|finding| finding.describe(page, ""));
-        alike[0].advise(page);
+/// Adds the findings of one system. Those that have the same mend are listed together, above it.
+pub fn write_all(page: &mut Page, findings: &[Described]) {
+    // All pins are for one file. Shown apart, each set would seem to be the whole of it.
+    let pins = findings.iter().filter_map(|it| match &it.mend {
+        Mend::Preferences(records) => Some(&records[..]),
+        _ => None,
+    });
+    let all_pins = Mend::Preferences(Vec::from_iter(pins).join("\n"));
+    let mut pairs = Vec::from_iter(findings.iter().map(|it| match it.mend {
+        Mend::Preferences(_) => (it, &all_pins),
+        _ => (it, &it.mend),
+    }));
+    let order = Vec::from_iter(pairs.iter().map(|&(_, mend)| mend));
+    pairs.sort_by_key(|&(_, mend)| order.iter().position(|&first| first == mend));
+    for group in pairs.chunk_by(|a, b| a.1 == b.1) {
+        for section in group.chunk_by(|a, b| a.0.heading == b.0.heading) {
+            section[0].0.write_heading(page, "");
+            section.iter().for_each(|it| it.0.write_description(page));
+        }
+        let (first, mend) = group[0];
+        mend.write(page, &first.advice);
     }
 }
 
-impl Worded {
+impl Mend {
+    fn write(&self, page: &mut Page, advice: &str) {
+        page.line(0, advice);
+        match self {
+            Self::Command(command) => command.lines().for_each(|line| page.verbatim(2, line)),
+            // apt reads an indented line as a continuation, so records stay at the margin.
+            Self::Preferences(records) => records.lines().for_each(|line| page.verbatim(0, line)),
+            Self::None => {}
+        }
+    }
+}
+
+impl Described {
     /// Adds its paragraph. `place` follows the heading, as in ` on 3 systems`.
     pub fn write(&self, page: &mut Page, place: &str) {
-        self.describe(page, place);
-        self.advise(page);
+        self.write_heading(page, place);
+        self.write_description(page);
+        self.mend.write(page, &self.advice);
     }
 
-    fn describe(&self, page: &mut Page, place: &str) {
+    fn write_heading(&self, page: &mut Page, place: &str) {
         page.heading(&format!("{}{place}:", self.heading), Style::new().red());
-        self.description
-            .iter()
-            .for_each(|line| page.line(2, &wording::sentence(line)));
     }
 
-    fn advise(&self, page: &mut Page) {
-        page.line(0, &self.advice);
-        match &self.cure {
-            Cure::Command(command) => command.lines().for_each(|line| page.verbatim(2, line)),
-            // apt reads an indented line as a continuation, so records stay at the margin.
-            Cure::Preferences(records) => records.lines().for_each(|line| page.verbatim(0, line)),
-            Cure::None => {}
+    fn write_description(&self, page: &mut Page) {
+        for line in &self.description {
+            page.line(2, &wording::sentence(line));
+        }
+        for symptom in &self.symptoms {
+            page.styled(4, &format!("Typical error: {symptom}"), &Style::new().dim());
         }
     }
 
     pub fn json(&self) -> Value {
-        let (field, cure) = match &self.cure {
-            Cure::Command(command) => ("command", Some(command)),
-            Cure::None => ("command", None),
-            Cure::Preferences(records) => ("preferences", Some(records)),
+        let (field, mend) = match &self.mend {
+            Mend::Command(command) => ("command", Some(command)),
+            Mend::None => ("command", None),
+            Mend::Preferences(records) => ("preferences", Some(records)),
         };
-        json!({"kind": self.kind, "description": self.description, field: cure})
+        json!({"kind": self.kind, "description": self.description, field: mend})
     }
 }

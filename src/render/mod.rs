@@ -1,11 +1,10 @@
-//! Plans and refusals, in each output format.
+//! Plans, refusals and findings, in each output format.
 
 pub mod dot;
 pub mod findings;
 pub mod gaps;
 pub mod json;
 mod page;
-pub mod script;
 pub mod text;
 
 pub use page::Page;

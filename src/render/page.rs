@@ -4,7 +4,7 @@ use console::{Style, Term, measure_text_width};
 
 use crate::output::{self, printable, wrap};
 
-/// A text in the making.
+/// A result that is put together line by line, and then printed at once.
 pub struct Page {
     text: String,
     width: Option<usize>,
@@ -18,6 +18,7 @@ impl Page {
         }
     }
 
+    /// The columns of the terminal, if standard output is one.
     pub fn width(&self) -> Option<usize> {
         self.width
     }
@@ -40,6 +41,7 @@ impl Page {
         self.styled(indent, text, &Style::new());
     }
 
+    /// As [`Self::line`], in a style.
     pub fn styled(&mut self, indent: usize, text: &str, style: &Style) {
         let (first, later) = (" ".repeat(indent), " ".repeat(indent + 2));
         let lines = wrap(&printable(text), self.width, &first, &later);
@@ -59,7 +61,8 @@ impl Page {
     }
 
     /// Rows under a header. Columns from `numbers` on are aligned to the right. On a narrow
-    /// terminal the first two columns shrink, and after a longer cell the row goes on in the next line.
+    /// terminal the first two columns shrink. A cell is never cut: if it overflows its column, the
+    /// rest of its row moves to the next line.
     pub fn table(&mut self, header: &[&str], rows: &[Vec<String>], numbers: usize) {
         let rows: Vec<Vec<_>> = std::iter::once(header.iter().map(|&cell| cell.into()).collect())
             .chain(

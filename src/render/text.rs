@@ -1,16 +1,17 @@
-//! Plans and refusals for people. What a plan takes away comes last, where the eye rests.
+//! Plans and refusals as text. Downgrades and removals come last, so that they do not scroll away.
 
 use console::Style;
 use gpusolve_solver::{Change, Install, PassedOver, Plan};
 
 use super::Page;
-use crate::output::{self, count, size};
+use crate::output::{count, size};
 use crate::planning::{self, SystemOptions};
 use crate::wording::{self, Explanation, capitalised};
 
-pub fn plan(page: &mut Page, plan: &Plan, system: &SystemOptions) {
+/// Adds a plan. Unless `verbose` is set, many plain dependencies share one row.
+pub fn plan(page: &mut Page, plan: &Plan, system: &SystemOptions, verbose: bool) {
     stack(page, plan);
-    installs(page, plan);
+    installs(page, plan, verbose);
     page.gap();
     for present in &plan.present {
         page.line(
@@ -32,7 +33,7 @@ pub fn plan(page: &mut Page, plan: &Plan, system: &SystemOptions) {
             passed_over(page, &passed, system);
         }
     }
-    losses(page, plan);
+    downgrades_and_removals(page, plan);
     if let Some(instead) = &plan.instead {
         page.gap();
         page.line(
@@ -53,8 +54,9 @@ pub fn plan(page: &mut Page, plan: &Plan, system: &SystemOptions) {
     page.line(0, &summary(plan));
 }
 
-/// Up to this many plain dependencies are listed like the rest.
-const FEW: usize = 5;
+/// The most plain dependencies that get a row each. A dependency is plain if it is new, automatic
+/// and no part of a GPU stack.
+const MAX_PLAIN_ROWS: usize = 5;
 
 fn stack(page: &mut Page, plan: &Plan) {
     let stack = wording::stack(plan);
@@ -79,13 +81,13 @@ fn stack(page: &mut Page, plan: &Plan) {
     }
 }
 
-fn installs(page: &mut Page, plan: &Plan) {
+fn installs(page: &mut Page, plan: &Plan, verbose: bool) {
     if plan.install.is_empty() {
         return;
     }
     let is_plain =
         |install: &&Install| install.automatic && !install.in_stack && install.from.is_none();
-    let folds = !output::is_verbose() && plan.install.iter().filter(is_plain).count() > FEW;
+    let folds = !verbose && plan.install.iter().filter(is_plain).count() > MAX_PLAIN_ROWS;
     let (folded, listed): (Vec<_>, Vec<_>) = plan
         .install
         .iter()
@@ -131,7 +133,7 @@ fn installs(page: &mut Page, plan: &Plan) {
     page.table(&["Package", "Version", "Download", "Installed"], &rows, 2);
 }
 
-/// Packages with one reason stand together, above it.
+/// Lists the packages that did not get apt's candidate, grouped by reason.
 fn passed_over(page: &mut Page, passed: &[&PassedOver], system: &SystemOptions) {
     let mut passed: Vec<_> = passed
         .iter()
@@ -164,7 +166,7 @@ fn passed_over(page: &mut Page, passed: &[&PassedOver], system: &SystemOptions) 
     }
 }
 
-fn losses(page: &mut Page, plan: &Plan) {
+fn downgrades_and_removals(page: &mut Page, plan: &Plan) {
     let downgrades: Vec<_> = plan
         .install
         .iter()
@@ -202,7 +204,7 @@ fn losses(page: &mut Page, plan: &Plan) {
             Style::new().red(),
         );
     }
-    // Those that somebody installed on purpose come last.
+    // Manually installed packages matter most, so they come last.
     for (automatic, mark) in [(true, ""), (false, " (installed manually)")] {
         for removal in plan
             .remove
@@ -262,6 +264,7 @@ pub fn summary(plan: &Plan) -> String {
     )
 }
 
+/// Adds a refusal, with the command for each fix.
 pub fn refusal(page: &mut Page, refusal: &Explanation, system: &SystemOptions) {
     page.heading(
         &format!("No plan: {}", refusal.headline),

@@ -149,7 +149,8 @@ pub fn predicate(claim: &Claim) -> String {
 fn stands_for(wish: &Wish, labels: &[String], lack: Option<&Lack>) -> String {
     let lack = lack.map(|lack| match lack {
         Lack::Repository(repository) => {
-            format!("no index has a package for {}; {repository} has", wish.name)
+            let role = &wish.name;
+            format!("no index has a package for {role}, which comes from {repository}")
         }
         Lack::Version => format!("no version matches {wish}"),
         Lack::Target {

@@ -1,4 +1,4 @@
-//! What the user can do about an error of the solver's.
+//! What the user can do about an error that the solver returns.
 
 use gpusolve_solver::{Error, Hint};
 
@@ -14,7 +14,7 @@ pub fn advice(error: &Error) -> String {
                     listed.join(", ")
                 )
             }
-            Hint::NoIndex => ": there is no index; run 'apt-get update', or give --index".into(),
+            Hint::NoIndex => ": there is no index; run 'apt update', or give --index".into(),
             Hint::Near(none) if none.is_empty() => {
                 ": no index has a name like it; add its vendor's repository to apt, or give --repo"
                     .into()
@@ -29,7 +29,7 @@ pub fn advice(error: &Error) -> String {
             ),
         },
         Error::UnknownArchitecture { .. } => "; add it with --foreign-arch".into(),
-        // Compilers write it without the dot.
+        // Compilers write a capability without its dot, as in sm_90, and users copy that.
         Error::UnknownCapability(own) if own.major >= 20 => {
             format!(": it is written {}.{} here", own.major / 10, own.major % 10)
         }

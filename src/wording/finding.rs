@@ -1,6 +1,7 @@
-//! What an audit finds, and records for apt's preferences.
+//! What an audit finds, what could not be read, and records for apt's preferences.
 
-use gpusolve_solver::{Fault, FindingKind, PinRecord, Trouble};
+use gpusolve_archive::apt::System;
+use gpusolve_solver::{CardNeed, Fault, FindingKind, GpuRule, Module, PinRecord, Trouble};
 
 use super::{gpu, short_list};
 
@@ -39,25 +40,65 @@ pub fn trouble(kind: FindingKind, trouble: &Trouble) -> String {
     }
 }
 
+/// The error message that a fault is best known by, so that a user can match it with their own.
+pub fn symptom(trouble: &Trouble) -> Option<&'static str> {
+    const MISMATCH: &str = "Failed to initialize NVML: Driver/library version mismatch";
+    let rule = match trouble {
+        Trouble::Reboot(..) => return Some(MISMATCH),
+        Trouble::Violation(violation) => &violation.rule,
+        _ => return None,
+    };
+    Some(match rule {
+        GpuRule::OneDriver(_) => MISMATCH,
+        GpuRule::Companion(_) => "system not yet initialized",
+        GpuRule::Module { amdgpu: true, .. } => "ROCk module is NOT loaded",
+        GpuRule::Module { .. } => {
+            "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver"
+        }
+        GpuRule::DriverRunsCuda { .. } => {
+            "CUDA driver version is insufficient for CUDA runtime version"
+        }
+        GpuRule::Card(_, _, CardNeed::FirstCuda(..) | CardNeed::LastCuda(..)) => {
+            "no kernel image is available for execution on the device"
+        }
+        GpuRule::Card(_, _, CardNeed::Module(Module::Open)) => {
+            "requires use of the NVIDIA open kernel modules"
+        }
+        GpuRule::Card(_, _, CardNeed::Module(Module::Proprietary)) => {
+            "does not include the required GPU System Processor (GSP)"
+        }
+        GpuRule::Dcgm(_) => "Cannot load plugins",
+        GpuRule::AmdgpuKernel(_) => "Bad return status for module build on kernel",
+        _ => return None,
+    })
+}
+
+/// A sentence, without its full stop, for each list or file of `system` that could not be read.
+pub fn gaps(system: &System) -> Vec<String> {
+    let missing = (system.gaps.missing_lists.iter())
+        .map(|source| format!("apt has no list for {source}; run 'apt update'"));
+    let unread = (system.gaps.unread_files.iter()).map(|file| {
+        let file = file.display();
+        format!("you may not read {file}, so it is left out, as your apt leaves it out")
+    });
+    missing.chain(unread).collect()
+}
+
 /// The text of a file in `/etc/apt/preferences.d`.
 pub fn pins(records: &[PinRecord]) -> String {
-    let record = |PinRecord {
-                      packages,
-                      version,
-                      priority,
-                      rival,
-                  }: &PinRecord| {
-        let note = rival.as_ref().map(|place| {
-            format!(
-                "Explanation: This must come before {}.\n",
-                place.escape_debug()
-            )
-        });
-        let packages = packages.join(" ");
-        format!(
-            "{}Package: {packages}\nPin: version {version}\nPin-Priority: {priority}\n",
-            note.unwrap_or_default()
-        )
-    };
-    Vec::from_iter(records.iter().map(record)).join("\n")
+    Vec::from_iter(records.iter().map(pin_record)).join("\n")
+}
+
+fn pin_record(record: &PinRecord) -> String {
+    let note = record.rival.as_ref().map(|place| {
+        let place = place.escape_debug();
+        format!("Explanation: This must come before {place}.\n")
+    });
+    format!(
+        "{}Package: {}\nPin: version {}\nPin-Priority: {}\n",
+        note.unwrap_or_default(),
+        record.packages.join(" "),
+        record.version,
+        record.priority
+    )
 }

@@ -1,4 +1,4 @@
-//! The one sentence of each GPU rule and preference. Refusals, reasons, warnings and findings share it.
+//! The sentence for each GPU rule and preference, which refusals, warnings and findings all use.
 
 use gpusolve_solver::{Card, CardNeed, GpuRule, Member, Module, Preference, Stack, Violation};
 
@@ -28,7 +28,8 @@ pub fn movement(from: Stack, to: Stack) -> String {
     }
 }
 
-/// A card by its name, with what the rules go by.
+/// A card's name with its generation and its capability or target: `Tesla V100 (Volta, compute
+/// capability 7.0)`.
 pub fn card(card: &Card, generation: Option<&str>) -> String {
     let kind = card
         .capability
@@ -46,7 +47,8 @@ pub fn card(card: &Card, generation: Option<&str>) -> String {
     }
 }
 
-/// `, and nvidia-dkms-535 is for driver 535.104.05`; or where no package is known, `otherwise`.
+/// A clause about the first of `others`, such as `, and nvidia-dkms-535 is for driver 535.104.05`.
+/// It is `otherwise` if there is no such package.
 fn beside(others: &[Member], otherwise: &str) -> String {
     match others
         .first()
@@ -60,7 +62,8 @@ fn beside(others: &[Member], otherwise: &str) -> String {
     }
 }
 
-/// What a rule says of its subject. `others` are the packages beside which it is broken.
+/// What a rule says of a package, without the package's name. `others` are the packages that it
+/// clashes with.
 pub fn rule(rule: &GpuRule, others: &[Member]) -> String {
     let vendor = |amdgpu| if amdgpu { "AMD's" } else { "NVIDIA's" };
     match rule {
@@ -160,7 +163,8 @@ pub fn rule(rule: &GpuRule, others: &[Member]) -> String {
     }
 }
 
-/// The end of a card's range of CUDA series or driver branches, if that is what `need` is about.
+/// A clause that names the first or last CUDA series or driver branch for `card`, if `need` is one
+/// of those limits.
 pub fn card_limit(card: &str, need: &CardNeed) -> Option<String> {
     Some(match need {
         CardNeed::FirstCuda(_, first) => format!("{card} needs CUDA {first} or newer"),
@@ -175,7 +179,7 @@ fn card_need(card: &str, need: &CardNeed) -> String {
     let limit = card_limit(card, need).unwrap_or_default();
     match need {
         CardNeed::FirstCuda(own, _) => format!("is for CUDA {own}, and {limit}"),
-        CardNeed::LastCuda(own, _) => format!("is for CUDA {own}, and {limit}"),
+        CardNeed::LastCuda(major, _) => format!("is for CUDA {major}, and {limit}"),
         CardNeed::FirstDriver(own, _) | CardNeed::LastDriver(own, _) => {
             format!("is from driver branch {own}, and {limit}")
         }
@@ -195,7 +199,7 @@ fn card_need(card: &str, need: &CardNeed) -> String {
     }
 }
 
-/// What a preference holds against its subject.
+/// Why a preference counts against a package, without the package's name.
 pub fn preference(preference: &Preference, others: &[Member]) -> String {
     match preference {
         Preference::SameSeries(from, to) => format!("would move {}", movement(*from, *to)),
@@ -225,7 +229,7 @@ pub fn preference(preference: &Preference, others: &[Member]) -> String {
     }
 }
 
-/// A broken rule, with its subjects.
+/// A broken rule as a statement that names the packages which break it.
 pub fn violation(
     Violation {
         rule: own,

@@ -1,4 +1,4 @@
-//! Puts the solver's answers into words. Option names and commands appear only from here on.
+//! Puts the solver's answers into words. The solver returns only data, and knows no option's name.
 
 mod claim;
 mod error;
@@ -8,7 +8,7 @@ mod plan;
 mod refusal;
 
 pub use error::advice;
-pub use finding::{pins, trouble};
+pub use finding::{gaps, pins, symptom, trouble};
 pub use plan::{reason, role, stack, warning};
 pub use refusal::{Arrow, Explanation};
 
@@ -23,7 +23,7 @@ pub fn list(items: &[impl AsRef<str>], conjunction: &str) -> String {
     }
 }
 
-/// As [`list`], with all but the first few counted in place of named.
+/// As [`list`], but a long list ends in a count: `a, b, c and 5 more`.
 pub fn short_list(items: &[impl AsRef<str>], conjunction: &str) -> String {
     const NAMED: usize = 3;
     let mut named: Vec<String> = items.iter().map(|item| item.as_ref().into()).collect();
@@ -50,7 +50,8 @@ pub fn capitalised(text: &str) -> String {
         .collect()
 }
 
-/// A statement as a sentence. A package's name keeps its case.
+/// A statement as a sentence. It gets a capital only if it opens with one of our own words, since
+/// a package's name must keep its case.
 pub fn sentence(text: &str) -> String {
     let starts = [
         "the ",

@@ -14,6 +14,7 @@ pub fn reason(
         fate,
     }: &Reason,
 ) -> String {
+    // A statement without a subject is about the package whose reason this is.
     let is_own = statement.subject.is_none() && !claim::is_about_the_request(&statement.claim);
     let said = claim::statement(statement);
     let fate = match fate {
@@ -41,6 +42,7 @@ pub fn reason(
     }
 }
 
+/// A plan's warning, without the full stop.
 pub fn warning(warning: &Warning) -> String {
     let names = |labels: &[String]| short_list(labels, "and");
     match warning {
@@ -130,7 +132,7 @@ pub fn stack(plan: &Plan) -> Vec<String> {
         .collect()
 }
 
-/// Why a role's version is no newer.
+/// Why a role did not get a newer version: `the newest`, `the last for Volta`.
 pub fn role(filled: &Filled) -> String {
     let Some((newer, why)) = &filled.newer else {
         return "the newest".into();

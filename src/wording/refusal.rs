@@ -6,7 +6,7 @@ use gpusolve_solver::{
 
 use super::{claim, gpu, list, member, sentence, short_list};
 
-/// A longer chain is shown without its middle.
+/// A chain of dependencies with more packages than this is shown without its middle.
 const LONGEST_CHAIN: usize = 30;
 
 /// Why there is no plan, ready to be printed in any format.
@@ -18,19 +18,31 @@ pub struct Explanation {
     pub lines: Vec<String>,
     /// The cause alone, worded alike for every request that fails on it.
     pub cause: String,
+    /// The reasoning as a graph.
     pub arrows: Vec<Arrow>,
-    /// Requests that have a plan, each after how it differs.
+    /// Requests that have a plan, each with a phrase that says how it differs from the refused one.
     pub fixes: Vec<(String, Request)>,
 }
 
-/// An edge of the reasoning as a graph.
+/// An edge in the graph of a refusal's reasoning.
 #[derive(Clone)]
 pub struct Arrow {
     /// A package, or `request`.
     pub from: String,
     pub link: Link,
-    /// What the link alone does not say; for a fact, the whole of it.
+    /// The edge's label. For a fact, which links to no other package, it is the whole statement.
     pub text: String,
+}
+
+impl Explanation {
+    /// A refusal that does not come from the solver, and so has no fixes.
+    pub fn new(headline: String, lines: Vec<String>) -> Self {
+        Self {
+            headline,
+            lines,
+            ..Self::default()
+        }
+    }
 }
 
 impl From<&Refusal> for Explanation {
@@ -78,7 +90,7 @@ fn headline(wishes: &[Wish]) -> String {
     }
 }
 
-/// A line for each step, but one for all packages in a row that miss the same limit of a card.
+/// A line for each step. Consecutive packages that are all too old or too new for a card share one.
 fn reasoning(steps: &[Step]) -> Vec<String> {
     let missed = |step: &Step| {
         let Step::Statement(statement) = step else {
@@ -155,7 +167,7 @@ fn fix(fix: &Fix) -> String {
     text
 }
 
-/// Amendments of one kind.
+/// The phrase for changes to the request that are all of one kind: `leave out a and b`.
 fn amendments(alike: &[Amendment]) -> String {
     let object = |amendment: &Amendment| match amendment {
         Amendment::OtherVersion(_, Some(own)) => member(own),

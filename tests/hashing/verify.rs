@@ -46,7 +46,8 @@ fn every_status_is_told_apart_in_text() {
     6 files: 1 ok, 1 corrupt, 1 wrong-size, 1 missing, 1 unreadable, 1 unverifiable.
     ");
     assert!(account.starts_with("14 B on the CPU ("), "{account}");
-    assert_eq!(text(&output.stderr), "");
+    let hint = "gpusolve: --repair URL downloads what is missing or damaged\n";
+    assert_eq!(text(&output.stderr), hint);
 }
 
 #[test]

@@ -29,6 +29,16 @@ fn a_local_file_is_installed_with_what_it_needs() {
         "app=1 lib=1"
     );
 
+    let why = root.run(&format!("why --root . lib {request}"));
+    assert!(why.stdout.contains("app 1 depends on lib."), "{why:?}");
+    let why = root.run(&format!("why --root . {request} other"));
+    assert!(why.stdout.contains("conflicts with lib"), "{why:?}");
+    let check = root.run(&format!("check --root . --format json {request}"));
+    assert_eq!(
+        (check.status, &check.json()["checked"]),
+        (Some(0), &1.into())
+    );
+
     let refusal = root
         .run(&format!("plan --root . --format json {request} other"))
         .json();

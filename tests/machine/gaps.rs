@@ -53,6 +53,44 @@ fn missing_lists_are_named_and_an_upgrade_needs_at_least_one() {
 }
 
 #[test]
+fn every_command_names_a_missing_list_once() {
+    const GAP: &str = "apt has no list for two.example.com ./";
+    let root = Root::new(&format!(
+        "origin one\napp 1; SHA256: {}\norigin two\nlib 1\ninstalled app=1",
+        "0".repeat(64)
+    ));
+    fs::remove_file(root.path(&list("two"))).unwrap();
+    let counts = |run: &Run| [&run.stdout, &run.stderr].map(|it| it.matches(GAP).count());
+    for command in [
+        "plan app",
+        "plan app app-",
+        "install app --dry-run",
+        "why app",
+        "matrix app app",
+        "check",
+        "audit",
+        "mirror app --dry-run",
+    ] {
+        let text = root.run(&format!("{command} --root ."));
+        assert_eq!(counts(&text), [1, 0], "{command}: {text:?}");
+        let document = root
+            .run(&format!("{command} --root . --format json"))
+            .json();
+        assert_eq!(
+            document["missing_lists"],
+            json!(["two.example.com ./"]),
+            "{command}"
+        );
+        assert_eq!(document["unread_files"], json!([]), "{command}");
+    }
+    // These have no result that could name it.
+    for command in ["plan app --format apt", "plan app --format dot", "plan lib"] {
+        let run = root.run(&format!("{command} --root ."));
+        assert_eq!(counts(&run), [0, 1], "{command}: {run:?}");
+    }
+}
+
+#[test]
 fn only_a_list_that_the_release_has_can_be_missing() {
     let root = Root::new(SYSTEM);
     root.write(

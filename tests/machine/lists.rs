@@ -261,3 +261,27 @@ fn a_retired_branch_in_a_list_is_no_mismatch() {
     let mixed = list.replace("nvidia-driver-525", "nvidia-utils-525");
     assert_eq!(kinds(&audit(&mixed).json()["findings"]), ["mismatch"]);
 }
+
+#[test]
+fn a_large_fleet_is_audited_to_its_last_node_and_verbose_names_each() {
+    let root = Root::new("");
+    for number in 0..300 {
+        let library = if number % 10 == 9 {
+            "550.127"
+        } else {
+            "550.120"
+        };
+        root.write(&format!("nodes/n{number:03}"), node("550.120", library));
+    }
+    let brief = root.run("audit --status nodes").stdout;
+    assert!(
+        brief.contains("Audited 300 systems, 30 with a fault"),
+        "{brief}"
+    );
+    assert!(
+        brief.contains("n199 and 10 more:") && !brief.contains("n299"),
+        "{brief}"
+    );
+    let full = root.run("audit --status nodes --verbose").stdout;
+    assert!(full.contains("n289, n299:"), "{full}");
+}

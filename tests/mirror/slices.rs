@@ -196,3 +196,13 @@ fn apt_installs_each_match_from_the_pool_alone() {
         assert_eq!(root.installed().len(), 2);
     }
 }
+
+#[test]
+fn verbose_lists_the_files_and_a_second_architecture_is_refused() {
+    let site = site(&[("app 1", "Depends: lib"), ("lib 1", "")]);
+    let preview = format!("{MIRROR} app --dry-run");
+    site.run(&preview, 0).omits("lib_1");
+    site.run(&format!("{preview} --verbose"), 0).says("lib_1");
+    site.run(&format!("{MIRROR} app --arch arm64"), 2)
+        .says("one --arch");
+}

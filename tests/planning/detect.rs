@@ -104,6 +104,9 @@ fn amd_targets_come_from_the_topology() {
     );
     assert_eq!(
         detect(&[], "exit 9", &[]),
-        ("no NVIDIA driver and no AMD GPU".into(), NEW.into())
+        (
+            "no NVIDIA or AMD GPU, and no driver; --gpu names a card".into(),
+            NEW.into()
+        )
     );
 }

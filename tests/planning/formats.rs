@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use gpusolve_fixtures::{has_tool, synthetic};
 use serde_json::json;
 
-use crate::{items, root, run, text};
+use crate::{gpusolve, items, root, run, text};
 
 const SYSTEM: &str = "
     app 1:2.0~rc1; Depends: lib (>= 2); Conflicts: old; Recommends: doc
@@ -216,4 +216,64 @@ fn a_closed_pipe_is_quiet() {
         (output.status.code(), &output.stderr[..]),
         (Some(0), &b""[..])
     );
+}
+
+#[test]
+fn each_answer_of_why_has_the_same_fields_and_its_fixes_work() {
+    let root = root("app 1; Depends: lib\nlib 1\nspare 1\nrival 1; Conflicts: lib");
+    for (package, in_plan, possible) in [
+        ("lib", true, true),
+        ("spare", false, true),
+        ("rival", false, false),
+    ] {
+        let answer = run(
+            root.path(),
+            &format!("why --root . --format json {package} app"),
+        )
+        .json();
+        assert_eq!(
+            (&answer["in_plan"], &answer["possible"]),
+            (&in_plan.into(), &possible.into())
+        );
+        assert_eq!(items(&answer["fixes"]).next().is_none(), in_plan);
+        for fix in items(&answer["fixes"]) {
+            let arguments = items(&fix["args"]).map(text);
+            gpusolve(root.path())
+                .arg("plan")
+                .args(arguments)
+                .assert()
+                .success();
+        }
+    }
+}
+
+#[test]
+fn a_lock_that_is_not_there_is_named_and_one_that_stands_says_so() {
+    let root = root(&format!("app 1; SHA256: {}", "0".repeat(64)));
+    let absent = run(root.path(), "plan --root . --lock absent.lock");
+    assert_eq!(absent.status, 2);
+    assert!(absent.stderr.contains("absent.lock: there is no such lock"));
+    assert_eq!(
+        run(root.path(), "plan --root . --lock a.lock app").status,
+        0
+    );
+    let again = run(root.path(), "plan --root . --lock a.lock --locked");
+    assert_eq!(
+        (again.status, &again.stderr[..]),
+        (0, "gpusolve: a.lock is up to date\n")
+    );
+}
+
+#[test]
+fn an_audit_prints_the_pins_of_all_its_findings_as_one_file() {
+    let root = root(
+        "libnccl2 2.25.1-1+cuda12.8 2.31.2-1+cuda13.3\nlibcuda1 535.261.03-1 550.163.01-2\n\
+         installed libnccl2=2.25.1-1+cuda12.8\ninstalled libcuda1=535.261.03-1",
+    );
+    let report = run(root.path(), "audit --root .").stdout;
+    assert!(report.ends_with("2 findings.\n"), "{report}");
+    let (_, pins) = report.split_once("00-gpu.pref:\n").unwrap();
+    let (pins, _) = pins.split_once("Audited").unwrap();
+    fs::write(root.path().join("etc/apt/preferences"), pins).unwrap();
+    assert_eq!(run(root.path(), "audit --root .").status, 0, "{report}");
 }

@@ -8,19 +8,20 @@ use gpusolve_solver::{Change, Install};
 
 /// How apt is made to take one build.
 pub(super) enum Selector {
-    /// As `name=version`, since there is no other build.
+    /// By `name=version`, since there is no other build.
     Only,
-    /// Likewise, since apt reads it first.
+    /// By `name=version`, since the planned build is the first that apt reads.
     First,
-    /// As `name=candidate`, under these pins, each with its priority. The first that matches counts.
+    /// By `name=candidate`, under these pins and priorities. apt uses the first pin that matches.
     Pins(Vec<(String, i16)>),
     /// Only by being given the file.
     File,
 }
 
 impl Selector {
-    /// `in_apts_order` says whether the system's lists are all apt's own.
-    pub(super) fn of(install: &Install, system: &System, in_apts_order: bool) -> Result<Self> {
+    /// The selector for `install`. `only_apt_lists` says that all of the system's lists are apt's
+    /// own, and so are in the order in which apt reads them.
+    pub(super) fn of(install: &Install, system: &System, only_apt_lists: bool) -> Result<Self> {
         let planned = &install.build;
         let (mut own, mut rivals, mut is_merged) = (Vec::new(), Vec::<&List>::new(), false);
         let mut is_first = None;
@@ -39,8 +40,8 @@ impl Selector {
         if rivals.is_empty() && !replaces_another_build(install, system)? {
             return Ok(Self::Only);
         }
-        // apt puts any listed build before one that is only installed.
-        if rivals.is_empty() || in_apts_order && is_first == Some(true) {
+        // apt prefers a build that a source lists to one that is only installed.
+        if rivals.is_empty() || only_apt_lists && is_first == Some(true) {
             return Ok(Self::First);
         }
         let against = rivals.iter().map(|it| Some((pin(&it.origin, &own)?, -1)));
@@ -48,7 +49,7 @@ impl Selector {
             Some(mut pins) if !is_merged => {
                 pins.dedup();
                 pins.push((format!("version {}", planned.version), 1001));
-                // Should the planned build be gone, no other becomes the candidate.
+                // If the planned build has left the repository, no other may become the candidate.
                 pins.push(("version *".into(), -1));
                 Self::Pins(pins)
             }
@@ -68,7 +69,7 @@ pub(super) fn replaces_another_build(install: &Install, system: &System) -> Resu
     Ok(own.any(|package| package.state != State::HalfInstalled))
 }
 
-/// A pin that matches `rival` and none of `own`.
+/// A pin that matches the source `rival`, and none of the planned build's sources, `own`.
 fn pin(rival: &Origin, own: &[&Origin]) -> Option<String> {
     let conditions = |origin: &Origin| {
         let fields = [

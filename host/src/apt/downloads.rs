@@ -1,17 +1,20 @@
-//! The shell commands with which a script downloads files, each held to its digest by apt's helper.
+//! The shell commands with which a script downloads files, and has apt's helper check each digest.
 
 use super::shell::{join, quote, quote_around_variables};
 use super::{Addition, Error};
 
-/// Makes the folder `$debs`, to serve as apt's cache of packages. In its usual one, apt takes any
-/// file of the right name and size for the planned one. `/tmp` is often too small.
+/// Makes the empty folder `$debs`, to serve as apt's cache of packages. In its usual cache, apt would
+/// accept any old file with the right name and size. It is in `/var/tmp`, since `/tmp` is often small.
 pub(super) const SCRATCH: &str = r#"debs=$(mktemp -dp "${TMPDIR:-/var/tmp}") && trap 'rm -rf "$debs"' EXIT && chmod 755 "$debs""#;
+
+/// The option that makes `$debs` apt's cache.
 pub(super) const OWN_CACHE: &str = r#" -o Dir::Cache::archives="$debs""#;
 
-/// Makes `get NAME REPOSITORY PATH DIGEST [private]`, which downloads a file into `$debs` or fails.
+/// Defines `get NAME REPOSITORY PATH DIGEST [private]`, which downloads a file into `$debs` or fails.
 ///
-/// Base images have no CA certificates. The digest vouches for a file without them, so the server
-/// is then not authenticated; but in that case it gets no credentials, from a URL or `auth.conf`.
+/// Base images have no CA certificates. There the server's certificate is not checked, since the
+/// digest proves the file. No credentials go to an unchecked server: `auth.conf` is turned off, and
+/// a URL that is `private` or has a login is checked anyway, and so fails.
 pub(super) const DOWNLOADING: [&str; 4] = [
     SCRATCH,
     r#"{ chown _apt "$debs" 2>/dev/null || true; }"#,
@@ -30,7 +33,7 @@ pub(super) fn get(addition: &Addition) -> Result<String, Error> {
         Ok(folder) if repository.starts_with(['.', '/']) => format!("copy:{}", folder.display()),
         _ => repository.into(),
     };
-    // apt encodes a path unless it has a per cent sign, which it takes for encoding.
+    // apt percent-encodes a path, unless it has a per cent sign and so seems to be encoded already.
     let path = file.path.trim_start_matches("./");
     let path = match path.contains('%') {
         true => path

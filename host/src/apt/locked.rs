@@ -35,6 +35,7 @@ impl Script {
     }
 }
 
+/// A package that the lock's base supplied, and whether it is to be marked automatic.
 fn addition(spare: Spare) -> (Addition, bool) {
     let file = File {
         repository: spare.repository,

@@ -1,4 +1,4 @@
-//! The automatic marks and holds that a plan leaves.
+//! The automatic marks and holds that must be set after a plan is carried out.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ const METAPACKAGE_SECTIONS: [&str; 2] = ["metapackages", "tasks"];
 
 /// What `apt-mark` is told once the packages are in place.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Marks {
+pub(super) struct Marks {
     /// apt counts each package that it is given as installed manually, and these are not.
     pub automatic: BTreeSet<String>,
     /// These were automatic, and are now wanted for their own sake.
@@ -23,6 +23,7 @@ pub struct Marks {
 }
 
 impl Marks {
+    /// The marks for `plan`. `base` says where apt's configuration is.
     pub(super) fn after(plan: &Plan, system: &System, base: &Base) -> Result<Self> {
         let installs = |is_meant: fn(&Install) -> bool| {
             let installs = plan.install.iter().filter(|install| is_meant(install));
@@ -42,7 +43,17 @@ impl Marks {
         Ok(marks)
     }
 
-    /// Each subcommand of `apt-mark` that has packages, with those.
+    /// Adds the marks that an unfinished install still has to set. They take precedence, since this
+    /// plan saw the packages of that install with the wrong marks.
+    pub(super) fn inherit(&mut self, mut earlier: Self) {
+        self.manual.retain(|it| !earlier.automatic.contains(it));
+        self.automatic.retain(|it| !earlier.manual.contains(it));
+        self.automatic.append(&mut earlier.automatic);
+        self.manual.append(&mut earlier.manual);
+        self.hold.append(&mut earlier.hold);
+    }
+
+    /// The subcommands of `apt-mark` to run, each with its packages.
     pub(super) fn commands(&self) -> impl Iterator<Item = (&'static str, &BTreeSet<String>)> {
         let all = [
             ("auto", &self.automatic),
@@ -53,9 +64,9 @@ impl Marks {
     }
 }
 
-/// When apt itself finds that a metapackage must go, it marks what that depends on as manual, or
-/// the next `autoremove` would take a whole desktop. It does not for one that it is told to remove,
-/// and it is told of every removal in a plan.
+/// The packages to mark as manual because the plan removes their metapackage unasked. Otherwise the
+/// next `autoremove` could take a whole desktop. apt does this when its own resolver removes a
+/// metapackage, but not when it is told to, and it is told of every removal in a plan.
 fn parts_of_lost_metapackages(plan: &Plan, system: &System, base: &Base) -> Result<Vec<String>> {
     let is_asked = |removal: &Removal| {
         let mut wishes = plan.request.wishes.iter();

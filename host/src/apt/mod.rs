@@ -1,7 +1,7 @@
 //! Having apt and dpkg carry out a plan.
 //!
-//! A [`Transaction`] is what they are told, and a [`Script`] spells that out for a shell;
-//! [`install`] runs them itself. apt only orders the changes and checks the result: it is never left to choose.
+//! A [`Script`] is the shell commands for a plan, and [`install`] runs apt itself. Either way, apt
+//! is told every change and its resolver is off, so it only orders the changes and checks them.
 
 mod builds;
 mod downloads;
@@ -13,11 +13,10 @@ mod shell;
 mod transaction;
 
 use gpusolve_mirror::lock::label;
-pub use marks::Marks;
+use marks::Marks;
 pub use script::Script;
-pub use shell::{MAX_COMMAND, quote};
-pub use transaction::Transaction;
-use transaction::{Addition, File};
+pub use shell::{MAX_COMMAND, join, quote};
+use transaction::{Addition, File, Transaction};
 
 /// Why apt cannot be made to do a plan.
 #[derive(Debug, thiserror::Error)]
@@ -44,7 +43,8 @@ pub enum Error {
     /// A lock's packages could not be planned.
     #[error(transparent)]
     Solver(#[from] gpusolve_solver::Error),
-    /// A lock's packages do not go on its base for this architecture, as when it relies on `--assume`.
+    /// The lock's packages for this architecture cannot be installed on its base. That happens if
+    /// it was planned with `--assume`.
     #[error("the lock's packages for {0} need something that neither the lock nor its base has")]
     Incomplete(String),
 }

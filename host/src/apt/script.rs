@@ -22,13 +22,13 @@ impl<T: Into<String>> From<T> for Step {
     }
 }
 
-/// Commands that carry a plan out, each of which runs only if the last succeeded.
+/// Shell commands that carry a plan out. Each runs only if the one before it succeeded.
 #[derive(Default)]
 pub struct Script {
     steps: Vec<Step>,
     /// The command that refreshes apt's lists, if they are used.
     update: Option<String>,
-    /// Whether apt may lack lists for a new architecture.
+    /// Whether even a one-line command must refresh them, since they may lack a new architecture.
     must_update: bool,
     /// Whether it sets variables and a trap, which must not outlast it.
     needs_subshell: bool,
@@ -45,14 +45,14 @@ impl Script {
         {
             return Self::from_files(&transaction, &[]);
         }
-        // apt's lists count as background beside any others.
-        let only_apts_lists =
+        // If `--index` or `--repo` added lists, apt's own are marked as background.
+        let only_apt_lists =
             !matches!(inputs.base, Base::Empty) && !system.lists().iter().any(|it| it.background);
         let (mut packages, mut records) = (Vec::new(), Vec::new());
         let mut has_rivals = false;
         for install in &plan.install {
             let label = &install.label;
-            let selector = Selector::of(install, system, only_apts_lists)?;
+            let selector = Selector::of(install, system, only_apt_lists)?;
             has_rivals |= !matches!(selector, Selector::Only);
             match selector {
                 Selector::Only | Selector::First => {
@@ -85,15 +85,16 @@ impl Script {
         if !packages.is_empty() {
             let update = ["apt-get".into(), "update".into()].into_iter();
             script.update = Some(join(update.chain(transaction.architecture_options())));
-            script.must_update = !only_apts_lists && !transaction.new_architectures.is_empty();
+            script.must_update = !only_apt_lists && !transaction.new_architectures.is_empty();
         }
         let packages = packages.iter().map(|it| quote(it).into()).collect();
         script.finish(&transaction, &options, packages);
         Ok(script)
     }
 
-    /// Downloads each file, holds it to its digest, and has apt install those and read no source.
-    /// Each of `spares` goes in too if the system lacks it, and is then automatic if its flag says so.
+    /// Downloads each file, checks its digest, and has apt install those files without reading any
+    /// source. `spares` are packages that the system is expected to have. Each is installed only if
+    /// it is missing, and is then marked automatic if its flag is set.
     pub(super) fn from_files(
         transaction: &Transaction,
         spares: &[(Addition, bool)],
@@ -136,7 +137,7 @@ impl Script {
         if !packages.is_empty() {
             if transaction.unfinished {
                 // apt refuses to start after an interrupted dpkg, and advises configuring, which
-                // fails until the plan is done. This has dpkg only take up its journal.
+                // fails until the plan is done. This only makes dpkg apply its journal.
                 self.steps.push("dpkg --set-selections </dev/null".into());
             }
             let start = format!("apt-get {}{options}", join(transaction.arguments()));
@@ -152,7 +153,8 @@ impl Script {
         }
     }
 
-    /// One line for a shell. Each script is for one native architecture, which it is paired with.
+    /// One line for a shell. `scripts` has one for each native architecture, and if there are
+    /// several, the line runs the one for the machine that it is on.
     pub fn command(scripts: &[(&str, Self)]) -> String {
         shell::one_line(by_architecture(scripts, " ", |script| {
             let update = script.update.iter().filter(|_| script.must_update).cloned();
@@ -165,7 +167,7 @@ impl Script {
         }))
     }
 
-    /// The same as a `RUN` step, with a package to a line.
+    /// As [`Self::command`], but as a Dockerfile's `RUN` step, with each package on its own line.
     pub fn dockerfile(scripts: &[(&str, Self)]) -> String {
         shell::run_step(&by_architecture(scripts, " \\\n ", |script| {
             if script.steps.is_empty() {
@@ -190,6 +192,7 @@ impl Script {
     }
 }
 
+/// The only script, or a `case` over dpkg's architecture. `gap` stands between its branches.
 fn by_architecture(
     scripts: &[(&str, Script)],
     gap: &str,

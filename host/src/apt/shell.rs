@@ -11,7 +11,7 @@ use flate2::write::GzEncoder;
 /// argument, and this leaves some of it for what a caller adds.
 pub const MAX_COMMAND: usize = 127 << 10;
 
-/// Where a step that is too long even when packed is put together.
+/// The file that several `RUN` steps write a command to, if it is too long for one even compressed.
 const PARTS: &str = "/var/tmp/gpusolve.step";
 
 /// `word` as one word of a shell command.
@@ -25,8 +25,8 @@ pub fn quote(word: &str) -> Cow<'_, str> {
     }
 }
 
-/// Each of `words` as one word, with spaces between.
-pub(super) fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+/// `words` as a shell command: each is [quoted](quote), with spaces between them.
+pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let words = words.into_iter().map(|it| quote(it.as_ref()).into_owned());
     Vec::from_iter(words).join(" ")
 }
@@ -50,7 +50,7 @@ pub(super) fn quote_around_variables(text: &str) -> String {
     }
 }
 
-/// `command`, compressed if it is too long for `sh -c` and then fits.
+/// `command`, compressed if that is what makes it short enough for `sh -c`.
 pub(super) fn one_line(command: String) -> String {
     if command.len() <= MAX_COMMAND {
         return command;
@@ -91,7 +91,8 @@ fn pack(command: &str) -> String {
     BASE64_STANDARD.encode(bytes.expect("a vector takes any bytes"))
 }
 
-/// Runs the packed command that `source` prints. Both programs are Essential.
+/// A command that runs the packed command which `source` prints. Every system has `base64` and
+/// `gzip`, since their packages are Essential.
 fn unpacking(source: &str) -> String {
     format!("plan=$({source} | base64 -d | gzip -d) && eval \"$plan\"")
 }

@@ -6,9 +6,9 @@ use gpusolve_solver::{Change, Install, Plan};
 use super::builds::replaces_another_build;
 use super::{Error, Marks, label};
 
-/// Without its resolver, apt marks what it is given, and fails if that leaves a relation broken.
-/// The rest overrides each setting of `apt.conf` that would add, skip or purge a package, and keeps
-/// an unknown name from being read as a regular expression.
+/// The options that make apt do exactly what it is told. With its resolver off, it fails if that
+/// would leave a relation broken. The other options override each setting of `apt.conf` that
+/// would add, skip or purge a package, and keep an unknown name from being read as a regular expression.
 #[rustfmt::skip]
 const EXACTLY: [&str; 13] = [
     "--no-auto-remove", "--no-fix-missing", "--no-fix-policy", "--no-only-upgrade", "--upgrade",
@@ -18,8 +18,8 @@ const EXACTLY: [&str; 13] = [
     "-o", "APT::Cmd::Pattern-Only=true",
 ];
 
-/// Hides every source. apt takes a given file for a source's build of the same version if their
-/// relations and sizes agree, and would then download that build in its place.
+/// The options that hide every source. If a source has the same version as a given file, with the
+/// same relations and size, apt would download the source's build in place of the file.
 #[rustfmt::skip]
 pub(super) const NO_SOURCES: [&str; 10] = [
     "-o", "Dir::Etc::sourcelist=/dev/null", "-o", "Dir::Etc::sourceparts=/dev/null",
@@ -28,7 +28,7 @@ pub(super) const NO_SOURCES: [&str; 10] = [
 
 /// A plan's changes, in apt's terms. Packages are named with their architecture if it is foreign.
 #[derive(Debug)]
-pub struct Transaction {
+pub(super) struct Transaction {
     /// The packages to install.
     pub(super) install: Vec<Addition>,
     /// The packages to remove.
@@ -39,7 +39,9 @@ pub struct Transaction {
     pub(super) unfinished: bool,
     /// The architectures that dpkg may not know yet.
     pub(super) new_architectures: Vec<String>,
+    /// All the architectures that apt is to read, the new ones included.
     architectures: Vec<String>,
+    /// The options that allow the plan's kinds of change, such as `--allow-downgrades`.
     permissions: Vec<&'static str>,
 }
 
@@ -52,7 +54,7 @@ pub(super) struct Addition {
     pub file: Option<File>,
 }
 
-/// Where a package's file is, and how to know it.
+/// Where a package's file is, and its digest.
 #[derive(Clone, Debug)]
 pub(super) struct File {
     /// The URL or folder that `path` starts from, if that is known.
@@ -183,8 +185,8 @@ fn mends_half_installed(plan: &Plan, system: &System) -> Result<bool, Error> {
     Ok(mends)
 }
 
-/// Whether apt would take a removed package for Essential or Protected, as it does if any version
-/// says so. A plan removes none whose installed version does.
+/// Whether apt would consider a removed package Essential or Protected. It does so if any version
+/// has that field, whereas a plan goes by the installed version.
 fn seems_essential(plan: &Plan, system: &System) -> Result<bool, Error> {
     for removal in &plan.remove {
         let packages = system.packages(removal.build.name)?;

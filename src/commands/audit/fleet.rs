@@ -13,34 +13,52 @@ use super::stack::{Difference, Stack};
 use crate::commands::Answer;
 use crate::options::Format;
 use crate::output::{self, count};
-use crate::render::findings::Worded;
+use crate::render::findings::Described;
 use crate::render::{Page, gaps};
 
-/// How many names of systems, and how many differences of a stack, the text gives in one place.
-const SHOWN_SYSTEMS: usize = 20;
-const SHOWN_DIFFERENCES: usize = 6;
-
-pub(super) struct Fleet<'a> {
-    systems: Vec<(&'a str, Report, Stack)>,
-    /// The systems that could not be audited, each with the cause.
-    failures: Vec<(&'a str, String)>,
+/// How many items the text lists in one place, before it only counts the rest.
+#[derive(Clone, Copy)]
+struct Shown {
+    systems: usize,
+    differences: usize,
 }
 
-impl<'a> Fleet<'a> {
-    pub(super) fn new(
-        results: impl Iterator<Item = (&'a str, anyhow::Result<(Report, Stack)>)>,
-    ) -> Self {
-        let (mut systems, mut failures) = (Vec::new(), Vec::new());
-        for (name, result) in results {
-            match result {
-                Ok((report, stack)) => systems.push((name, report, stack)),
-                Err(error) => failures.push((name, format!("{error:#}"))),
-            }
+impl Shown {
+    const FEW: Self = Self {
+        systems: 20,
+        differences: 6,
+    };
+    const ALL: Self = Self {
+        systems: usize::MAX,
+        differences: usize::MAX,
+    };
+
+    fn names<'a>(self, names: impl ExactSizeIterator<Item = &'a str>) -> String {
+        let more = names.len().saturating_sub(self.systems);
+        let shown = Vec::from_iter(names.take(self.systems)).join(", ");
+        match more {
+            0 => shown,
+            _ => format!("{shown} and {} more", output::thousands(more as u64)),
         }
-        Self { systems, failures }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Fleet {
+    systems: Vec<(String, Report, Stack)>,
+    /// The systems that could not be audited, each with the cause.
+    failures: Vec<(String, String)>,
+}
+
+impl Fleet {
+    pub(super) fn add(&mut self, name: String, result: anyhow::Result<(Report, Stack)>) {
+        match result {
+            Ok((report, stack)) => self.systems.push((name, report, stack)),
+            Err(error) => self.failures.push((name, format!("{error:#}"))),
+        }
     }
 
-    /// There is no answer for a fleet of which a part is unknown.
+    /// Whether no system has a finding. If any could not be audited, that is an error.
     pub(super) fn answer(&self) -> anyhow::Result<Answer> {
         if let [(_, first), ..] = &self.failures[..] {
             bail!(
@@ -55,21 +73,22 @@ impl<'a> Fleet<'a> {
             .into())
     }
 
-    /// `base` has what the systems' lists have in common.
-    pub(super) fn print(&self, format: Format, base: Option<&System>) -> anyhow::Result<()> {
-        let Some(base) = base else {
-            return Ok(());
-        };
+    /// `base` is the system whose sources all the others share.
+    pub(super) fn print(&self, format: Format, verbose: bool, base: &System) -> anyhow::Result<()> {
         match format {
             Format::Json => output::print_json(gaps::json(self.json(), base)),
-            Format::Text => self.text(base).print(),
+            Format::Text if verbose => self.text(base, Shown::ALL).print(),
+            Format::Text => self.text(base, Shown::FEW).print(),
         }
     }
 
     /// Each finding with the systems that have it, the commonest first.
-    fn findings(&self) -> Vec<Vec<(&str, &Worded)>> {
+    fn findings(&self) -> Vec<Vec<(&str, &Described)>> {
         let all = self.systems.iter().flat_map(|(name, report, _)| {
-            report.findings.iter().map(move |finding| (*name, finding))
+            report
+                .findings
+                .iter()
+                .map(move |finding| (&name[..], finding))
         });
         grouped(all, |&(_, finding)| (finding.kind, &finding.description))
     }
@@ -83,7 +102,7 @@ impl<'a> Fleet<'a> {
 
     fn json(&self) -> Value {
         let differences = self.differences();
-        let system = |(at, (name, report, _)): (usize, &(&str, Report, Stack))| {
+        let system = |(at, (name, report, _)): (usize, &(String, Report, Stack))| {
             let mut document = json!({"name": name});
             report
                 .json()
@@ -94,7 +113,7 @@ impl<'a> Fleet<'a> {
             document["stack_differences"] = json!(differences.as_ref().map(|all| &all[at]));
             document
         };
-        let group = |group: Vec<(&str, &Worded)>| {
+        let group = |group: Vec<(&str, &Described)>| {
             let names = Value::from_iter(group.iter().map(|&(name, _)| name));
             json!({"kind": group[0].1.kind, "description": group[0].1.description, "systems": names})
         };
@@ -105,23 +124,23 @@ impl<'a> Fleet<'a> {
         })
     }
 
-    fn text(&self, base: &System) -> Page {
+    fn text(&self, base: &System, shown: Shown) -> Page {
         let mut page = Page::new();
         let findings = self.findings();
         for group in &findings {
             let (first, finding) = group[0];
             finding.write(
                 &mut page,
-                &format!(" on {}", names(group.iter().map(|&(name, _)| name))),
+                &format!(" on {}", shown.names(group.iter().map(|&(name, _)| name))),
             );
-            if group.iter().any(|(_, other)| other.cure != finding.cure) {
+            if group.iter().any(|(_, other)| other.mend != finding.mend) {
                 page.line(
                     0,
                     &format!("That is for {first}; --format json has it for each system."),
                 );
             }
         }
-        self.write_stacks(&mut page);
+        self.write_stacks(&mut page, shown);
         gaps::text(&mut page, base);
         if !self.failures.is_empty() {
             page.heading("Not audited:", Style::new().red());
@@ -158,11 +177,12 @@ impl<'a> Fleet<'a> {
         page
     }
 
-    fn write_stacks(&self, page: &mut Page) {
+    /// Names the systems whose GPU packages differ from the majority's.
+    fn write_stacks(&self, page: &mut Page, shown: Shown) {
         let Some(differences) = self.differences() else {
             if !self.systems.is_empty() {
                 page.heading(
-                    "No GPU stack is on more systems than any other.",
+                    "The GPU stacks are not compared, since none is the commonest.",
                     Style::new().yellow(),
                 );
             }
@@ -171,33 +191,19 @@ impl<'a> Fleet<'a> {
         let systems = self
             .systems
             .iter()
-            .map(|&(name, ..)| name)
+            .map(|(name, ..)| &name[..])
             .zip(&differences);
         for group in grouped(systems.filter(|(_, own)| !own.is_empty()), |&(_, own)| own) {
-            let (systems, own) = (names(group.iter().map(|&(name, _)| name)), group[0].1);
+            let (systems, own) = (shown.names(group.iter().map(|&(name, _)| name)), group[0].1);
             page.heading(
                 &format!("The GPU stack differs from the majority's on {systems}:"),
                 Style::new().yellow(),
             );
-            for &Difference {
-                package,
-                version,
-                majority,
-            } in own.iter().take(SHOWN_DIFFERENCES)
-            {
-                page.line(
-                    2,
-                    &match (version, majority) {
-                        (Some(own), Some(usual)) => format!("{package} is at {own}, not {usual}."),
-                        (Some(own), None) => {
-                            format!("{package} {own} is not part of the majority's.")
-                        }
-                        (None, _) => format!("{package} is not installed."),
-                    },
-                );
+            for difference in own.iter().take(shown.differences) {
+                page.line(2, &format!("{difference}."));
             }
-            if own.len() > SHOWN_DIFFERENCES {
-                page.line(2, &format!("And {} more.", own.len() - SHOWN_DIFFERENCES));
+            if own.len() > shown.differences {
+                page.line(2, &format!("And {} more.", own.len() - shown.differences));
             }
         }
     }
@@ -213,13 +219,4 @@ fn grouped<T, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> 
     }
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
     groups
-}
-
-fn names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
-    let more = names.len().saturating_sub(SHOWN_SYSTEMS);
-    let shown = Vec::from_iter(names.take(SHOWN_SYSTEMS)).join(", ");
-    match more {
-        0 => shown,
-        _ => format!("{shown} and {} more", output::thousands(more as u64)),
-    }
 }

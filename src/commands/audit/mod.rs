@@ -1,46 +1,48 @@
-//! `gpusolve audit`
+//! `gpusolve audit`: finds the faults of one system or of a fleet.
 
 mod fleet;
 mod report;
 mod stack;
 mod subject;
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use gpusolve_archive::apt::{Inputs, System};
 use gpusolve_archive::{Document, Installed};
+use gpusolve_host::apt::quote;
 use gpusolve_mirror::lock::{Drift, Lock};
 use gpusolve_solver::{Facts, Planner, Request};
 
 use super::Answer;
-use crate::options::Format;
+use crate::help::OUTPUT;
+use crate::options::{Format, VerboseOption};
 use crate::output;
 use crate::planning::{self, StackOptions, SystemOptions, Timeout};
-use crate::render::findings::{Cure, Worded};
-use crate::render::script::quote;
+use crate::render::findings::{Described, Mend};
 use crate::render::{Page, findings, gaps};
+use fleet::Fleet;
 use report::Report;
 use stack::Stack;
 use subject::Subject;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-It finds unmet dependencies, mixed CUDA majors and ROCm releases, driver parts
-that are out of step, and what the next 'apt upgrade' would break. The exit
-status is 1 if it finds anything.
-
-Here --status is repeatable, and also takes the output of 'dpkg -l',
-'dpkg-query -W' or 'apt list --installed', a folder of such files, or - for
-standard input. Several systems are reported as a fleet, grouped by finding.
-
 Examples:
-  gpusolve audit
-  gpusolve audit --status packages.txt --gpu V100
-  gpusolve audit --image app.tar --gpu H100 --driver 535
-  gpusolve audit --status nodes/ --lock gpu.lock")]
+  gpusolve audit --detect                                  this machine, with its cards
+  gpusolve audit --status dpkg-l.txt --gpu V100            a pasted list
+  gpusolve audit --image app.tar --gpu H100 --driver 535   an image, for a host
+  gpusolve audit --status nodes/ --lock gpu.lock           a fleet, with one file for each node
+
+It finds unmet dependencies, driver parts that are out of step, libraries that lack a card, mixed
+CUDA majors or ROCm releases, and what the next 'apt upgrade' would break. The exit status is 1 if
+it finds anything. Several systems are reported as a fleet, grouped by finding.")]
+#[command(mut_arg("status", |it| it.value_name("PATH").help(
+    "dpkg's status file; the output of 'dpkg -l', 'dpkg-query -W' or 'apt list --installed'; a \
+     folder of such files; or - for standard input. Repeatable"
+)))]
 pub struct Args {
     /// A container image: an archive from 'docker save', an OCI archive or folder, or - for
     /// standard input; repeatable
@@ -51,10 +53,6 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
 
-    /// How to print the findings
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
     timeout: Timeout,
 
@@ -63,6 +61,13 @@ pub struct Args {
 
     #[command(flatten)]
     system: SystemOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
+
+    #[command(flatten)]
+    detail: VerboseOption,
 }
 
 /// What is the same for every system of one run.
@@ -73,11 +78,18 @@ struct Auditor {
     lock: Option<(PathBuf, Lock)>,
 }
 
+/// How many of a fleet's systems are in memory at a time. A status file takes about 1 MB.
+const BATCH: usize = 128;
+
 pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     let statuses = args.system.take_statuses(!args.image.is_empty());
-    let subjects = subject::read(&statuses, &args.image, args.system.arches().last())?;
+    let sources = subject::sources(&statuses, &args.image)?;
+    let arch = args.system.arches().last().cloned();
+    let mut batches = (sources.chunks(BATCH)).map(|batch| subject::read(batch, arch.as_ref()));
+    // Only reading an archive shows whether it has several images.
+    let first = batches.next().unwrap_or_default();
+    let is_fleet = first.len() > 1 || statuses.iter().any(|path| path.is_dir());
     let read_lock = |path: PathBuf| Lock::read(&Document::open(&path)?).map(|lock| (path, lock));
-    let is_fleet = subjects.len() > 1 || statuses.iter().any(|path| path.is_dir());
     let auditor = Auditor {
         request: args.stack.request_on(&args.system),
         facts: args.system.facts()?,
@@ -85,8 +97,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         args,
     };
     match is_fleet {
-        true => auditor.fleet(&subjects),
-        false => auditor.single(subjects.first()),
+        true => auditor.fleet([first].into_iter().chain(batches)),
+        false => auditor.single(first.first()),
     }
 }
 
@@ -94,7 +106,7 @@ impl Auditor {
     /// Audits one subject, or else the system that the options name.
     fn single(&self, subject: Option<&Subject>) -> anyhow::Result<Answer> {
         let (system, inputs) = self.load(subject.map(|it| it.installed.clone()).transpose()?)?;
-        let (report, _) = self.audit(&system, &inputs, subject)?;
+        let (report, stack) = self.audit(&system, &inputs, subject)?;
         match self.args.format {
             Format::Json => output::print_json(gaps::json(report.json(), &system))?,
             Format::Text => {
@@ -111,33 +123,45 @@ impl Auditor {
                 page.print()?;
             }
         }
+        if report.findings.is_empty() && !stack.is_empty() {
+            self.remark_on_cards();
+        }
         Ok(report.findings.is_empty().into())
     }
 
-    fn fleet(&self, subjects: &[Subject]) -> anyhow::Result<Answer> {
-        // The lists are read once for each architecture, which decides what a --repo offers.
-        let mut bases = Vec::<(&Installed, System, Inputs)>::new();
-        let mut arches = BTreeSet::new();
-        for installed in subjects.iter().flat_map(|subject| &subject.installed) {
-            if arches.insert(&installed.arch) {
-                let (system, inputs) = self.load(Some(installed.emptied()?))?;
-                bases.push((installed, system, inputs));
+    fn fleet(&self, batches: impl Iterator<Item = Vec<Subject>>) -> anyhow::Result<Answer> {
+        // The sources are read once for each architecture, which decides what a --repo offers.
+        let mut bases = BTreeMap::<Option<String>, (System, Inputs)>::new();
+        let mut fleet = Fleet::default();
+        for subjects in batches {
+            for installed in subjects.iter().flat_map(|subject| &subject.installed) {
+                if let Entry::Vacant(entry) = bases.entry(installed.arch.clone()) {
+                    entry.insert(self.load(Some(installed.emptied()?))?);
+                }
+            }
+            let audit = |subject: &Subject| {
+                let installed = subject.installed.as_ref().map_err(Clone::clone)?;
+                let (system, inputs) = &bases[&installed.arch];
+                let mut system = system.clone();
+                system.set_installed(installed)?;
+                self.audit(&system, inputs, Some(subject))
+            };
+            let results = in_parallel(&subjects, audit);
+            for (subject, result) in subjects.into_iter().zip(results) {
+                fleet.add(subject.name, result);
             }
         }
-        let audit = |subject: &Subject| {
-            let installed = subject.installed.as_ref().map_err(Clone::clone)?;
-            let base = bases
-                .iter()
-                .find(|(first, ..)| first.arch == installed.arch);
-            let (_, system, inputs) = base.context("its architecture was not loaded")?;
-            let mut system = system.clone();
-            system.set_installed(installed)?;
-            self.audit(&system, inputs, Some(subject))
-        };
-        let names = subjects.iter().map(|subject| &subject.name[..]);
-        let fleet = fleet::Fleet::new(names.zip(in_parallel(subjects, audit)));
-        fleet.print(self.args.format, bases.first().map(|(_, system, _)| system))?;
+        if let Some((base, _)) = bases.values().next() {
+            fleet.print(self.args.format, self.args.detail.verbose, base)?;
+        }
         fleet.answer()
+    }
+
+    /// A stack with no finding may still not work on the user's card, which only they can name.
+    fn remark_on_cards(&self) {
+        if self.args.format == Format::Text && self.request.gpu.all_cards().is_empty() {
+            output::remark("to check that the stack supports a card too, give --gpu or --detect");
+        }
     }
 
     fn load(&self, installed: Option<Installed>) -> anyhow::Result<(System, Inputs)> {
@@ -162,44 +186,47 @@ impl Auditor {
                 ),
             }
         }
-        // `plan` reads neither lists nor images, so for those the command is one to run on the system.
+        // `plan` can read neither a pasted list nor an image. For those, the suggested command names
+        // no system, and is meant to be run on the system itself.
         let status = subject.and_then(|subject| subject.status.as_deref());
         let options = (subject.is_none() || status.is_some()).then_some(&self.args.system);
         let plan_command = |request: &Request| planning::plan_command(options, status, request);
         let mut planner = Planner::new(system, &self.facts)?;
         let found = self.args.timeout.run(|| planner.audit(&self.request))?;
-        let worded = found
+        let described = found
             .iter()
-            .map(|finding| findings::word(finding, system, inputs, &plan_command));
+            .map(|finding| findings::describe(finding, system, inputs, &plan_command));
         let drift = self
             .lock
             .as_ref()
             .map(|(path, lock)| drift(path, lock, system))
             .transpose()?;
-        let report = Report::new(system, worded.chain(drift.flatten()).collect());
+        let report = Report::new(system, described.chain(drift.flatten()).collect());
         Ok((report, Stack::of(system, &planner)))
     }
 }
 
-/// The finding for all the ways in which `system` is not as the lock at `path` leaves it.
-fn drift(path: &Path, lock: &Lock, system: &System) -> anyhow::Result<Option<Worded>> {
+/// One finding for all the ways in which `system` differs from the lock at `path`, if it does.
+fn drift(path: &Path, lock: &Lock, system: &System) -> anyhow::Result<Option<Described>> {
     let mut drifts = lock.drift(system)?;
     drifts
         .retain(|drift| !(system.inventory.is_excerpt() && matches!(drift, Drift::Missing { .. })));
-    Ok((!drifts.is_empty()).then(|| Worded {
+    Ok((!drifts.is_empty()).then(|| Described {
         kind: "drift",
         heading: "Drifted from the lock",
         description: drifts.iter().map(ToString::to_string).collect(),
+        symptoms: Vec::new(),
         advice: "To mend it, run this on the system:".into(),
-        cure: Cure::Command(format!(
+        mend: Mend::Command(format!(
             "gpusolve install --lock {}",
             quote(&path.to_string_lossy())
         )),
     }))
 }
 
-/// `work` on each item, in order. An audit uses rayon itself, whose threads would start another
-/// system's audit while they wait, and charge its time to this one's limit.
+/// Runs `work` on each item, and returns the results in order. This uses plain threads, because an
+/// audit uses rayon itself: a rayon thread that waits would start on another system, and that time
+/// would count against the first system's `--timeout`.
 fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let share = || {

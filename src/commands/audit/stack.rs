@@ -1,6 +1,7 @@
 //! The GPU packages of a fleet's systems, and how one system's differ from the majority's.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use gpusolve_archive::apt::System;
 use gpusolve_solver::Planner;
@@ -12,12 +13,23 @@ pub(super) struct Stack {
     is_excerpt: bool,
 }
 
-/// A package that one system has at another version than most, or that only one side has.
+/// A package whose version on one system is not the majority's. `None` means not installed.
 #[derive(PartialEq, Eq, Hash, Serialize)]
 pub(super) struct Difference<'a> {
     pub(super) package: &'a str,
     pub(super) version: Option<&'a str>,
     pub(super) majority: Option<&'a str>,
+}
+
+impl fmt::Display for Difference<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let package = self.package;
+        match (self.version, self.majority) {
+            (Some(own), Some(usual)) => write!(f, "{package} is at {own}, not {usual}"),
+            (Some(own), None) => write!(f, "{package} {own} is not part of the majority's"),
+            (None, _) => write!(f, "{package} is not installed"),
+        }
+    }
 }
 
 impl Stack {
@@ -29,6 +41,10 @@ impl Stack {
                 .collect(),
             is_excerpt: system.inventory.is_excerpt(),
         }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.versions.is_empty()
     }
 
     /// The stack that more systems have than any other, if there is one.
@@ -45,7 +61,8 @@ impl Stack {
             .map(|(_, stack)| stack)
     }
 
-    /// Other versions come first, since they say the most. What an excerpt lacks is no difference.
+    /// How this differs from `majority`: other versions first, then extra packages, then missing
+    /// ones. A package that an excerpt does not list may still be installed, and does not count.
     pub(super) fn differences<'a>(&'a self, majority: &'a Self) -> Vec<Difference<'a>> {
         let lacking = majority
             .versions

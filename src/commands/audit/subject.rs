@@ -3,17 +3,18 @@
 use std::io::stdin;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use gpusolve_archive::image::{self, Image};
 use gpusolve_archive::{Document, Installed, Result};
 use rayon::prelude::*;
 
+/// The name of the system that is read from standard input.
 const STANDARD_INPUT: &str = "standard input";
 
 /// Where Ansible's `fetch` puts a host's status, under a folder with the host's name.
 const FETCHED: &str = "var/lib/dpkg/status";
 
-/// One system to audit. That it cannot be read does not stop the audit of the others.
+/// One system to audit. An error in reading it is kept here, so that the others are still audited.
 pub(super) struct Subject {
     pub(super) name: String,
     /// Its file, if `plan --status` can read that.
@@ -21,21 +22,17 @@ pub(super) struct Subject {
     pub(super) installed: Result<Installed>,
 }
 
-/// The systems, in order. Of an archive with images for several platforms, `arch` selects.
-pub(super) fn read(
-    statuses: &[PathBuf],
-    images: &[PathBuf],
-    arch: Option<&String>,
-) -> anyhow::Result<Vec<Subject>> {
-    if statuses
-        .iter()
-        .chain(images)
-        .filter(|path| is_standard_input(path))
-        .count()
-        > 1
-    {
-        bail!("standard input can be read only once");
-    }
+/// Where one system, or an archive of several, is read from.
+pub(super) enum Source {
+    /// A status file or a pasted list, with the system's name.
+    List(String, PathBuf),
+    Images(PathBuf),
+}
+
+/// The sources that the options name, with each folder of lists replaced by its files.
+pub(super) fn sources(statuses: &[PathBuf], images: &[PathBuf]) -> anyhow::Result<Vec<Source>> {
+    let piped = (statuses.iter().chain(images)).filter(|path| is_standard_input(path));
+    ensure!(piped.count() <= 1, "standard input can be read only once");
     let mut files = Vec::new();
     for path in statuses {
         match path.is_dir() {
@@ -43,18 +40,25 @@ pub(super) fn read(
             false => files.push((name_of(path), path.clone())),
         }
     }
-    let mut subjects: Vec<_> = match files.len() {
-        ..=1 => files.into_iter().map(of_file).collect(),
-        _ => files.into_par_iter().map(of_file).collect(),
+    let lists = files
+        .into_iter()
+        .map(|(name, path)| Source::List(name, path));
+    Ok(lists
+        .chain(images.iter().cloned().map(Source::Images))
+        .collect())
+}
+
+/// Reads the systems, in order. If an archive has images for several platforms, `arch` picks one.
+pub(super) fn read(sources: &[Source], arch: Option<&String>) -> Vec<Subject> {
+    let read = |source: &Source| match source {
+        Source::List(name, path) => vec![of_file(name, path)],
+        Source::Images(path) => of_images(path, arch),
     };
-    if !images.is_empty() {
-        subjects.par_extend(
-            images
-                .par_iter()
-                .flat_map_iter(|path| of_images(path, arch)),
-        );
+    match sources {
+        // One source is not worth starting threads for.
+        [only] => read(only),
+        _ => sources.par_iter().flat_map_iter(read).collect(),
     }
-    Ok(subjects)
 }
 
 fn is_standard_input(path: &Path) -> bool {
@@ -99,17 +103,17 @@ fn files_in(folder: &Path) -> anyhow::Result<Vec<(String, PathBuf)>> {
     Ok(files)
 }
 
-fn of_file((name, path): (String, PathBuf)) -> Subject {
-    let installed = match is_standard_input(&path) {
+fn of_file(name: &str, path: &Path) -> Subject {
+    let installed = match is_standard_input(path) {
         true => Document::from_reader(STANDARD_INPUT, stdin()).and_then(Installed::read),
-        false => Installed::open(&path),
+        false => Installed::open(path),
     };
     let is_status = installed
         .as_ref()
         .is_ok_and(|it| it.inventory.has_relations());
     Subject {
-        name,
-        status: Some(path).filter(|path| is_status && path.is_file()),
+        name: name.into(),
+        status: (is_status && path.is_file()).then(|| path.into()),
         installed,
     }
 }

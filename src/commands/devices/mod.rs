@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Answer;
 use crate::hashing::speed;
+use crate::help::{self, OUTPUT};
 use crate::options::{CacheOptions, Format};
 use crate::output;
 use crate::render::Page;
@@ -18,19 +19,20 @@ use crate::render::Page;
 Examples:
   gpusolve devices
   gpusolve devices --bench --format json")]
+#[command(mut_args(help::hide(&["cache-dir", "no-cache"])))]
 pub struct Args {
     /// Measure each of them on generated files in $TMPDIR: 530 MB, and 4.3 GB more if there is a
     /// hardware GPU
     #[arg(long)]
     bench: bool,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     // Every command takes these. The benchmark keeps its checkpoints with its files.
     #[command(flatten)]
     _cache: CacheOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
 }
 
 /// What was found, each tested.

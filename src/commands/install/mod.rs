@@ -1,6 +1,6 @@
-//! `gpusolve install`
+//! `gpusolve install`: plans, asks, downloads, and has apt carry the plan out.
 
-mod answers;
+mod report;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -13,25 +13,27 @@ use gpusolve_hasher::Hasher;
 use gpusolve_host::apt::install::{Console, Job, Journal, Machine, Session, Supply, Waiting};
 use gpusolve_mirror::{Downloader, Failure, Lock};
 use gpusolve_solver::{Outcome, Planner, Request};
-use serde_json::{Value, json};
 
 use super::Answer;
+use crate::help::{self, OUTPUT};
 use crate::network::{self, ConnectionOptions};
-use crate::options::Format;
+use crate::options::{Format, VerboseOption};
 use crate::planning::{self, RequestOptions, Requested, SystemOptions, Timeout};
-use crate::render::{Page, json, text};
 use crate::{hashing, output};
-use answers::{Answers, conclude};
+use report::Report;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-It shows the plan, asks, verifies each file, and has apt install exactly those. If it fails or is
-killed, running it again finishes the job.
-
 Examples:
-  gpusolve install cuda-toolkit-12-4 libnccl2
-  gpusolve install --lock gpu.lock --yes                 needs no apt source
-  gpusolve install --lock gpu.lock --pool debs --yes     needs no network")]
+  sudo gpusolve install --detect @driver @toolkit @cudnn      for this machine's cards
+  sudo gpusolve install --upgrade                             stays in each GPU series
+  sudo gpusolve install --lock gpu.lock --yes                 needs no apt source
+  sudo gpusolve install --lock gpu.lock --pool debs --yes     needs no network
+
+It shows the plan, asks, verifies each file, and has apt install exactly those. If it fails or is
+killed, running it again finishes the job.")]
+#[command(mut_arg("root", |it| it.help("Install in the system under DIR, with its own apt")))]
+#[command(mut_args(help::hide(&["status"])))]
 pub struct Args {
     /// What to install or remove, as for 'gpusolve plan'
     #[arg(value_name = "REQUEST", conflicts_with = "lock")]
@@ -45,25 +47,21 @@ pub struct Args {
     #[arg(long, value_name = "DIR", requires = "lock", conflicts_with = "from")]
     pool: Option<PathBuf>,
 
-    /// A repository to ask before each package's own, or that with credentials; repeatable
+    /// A repository to try before each package's own, such as a mirror; repeatable
     #[arg(long, value_name = "URL")]
     from: Vec<String>,
 
-    /// Do not ask
+    /// Go ahead without asking
     #[arg(short, long)]
     yes: bool,
 
-    /// Show the plan, and change nothing
+    /// Say what would be done, and change nothing
     #[arg(long)]
     dry_run: bool,
 
     /// How long to wait for another program to release dpkg's lock
     #[arg(long, value_name = "SECONDS", default_value = "30")]
     wait: u64,
-
-    /// How to print the plan and the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
 
     #[command(flatten)]
     timeout: Timeout,
@@ -76,6 +74,13 @@ pub struct Args {
 
     #[command(flatten)]
     limit: ConnectionOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
+
+    #[command(flatten)]
+    detail: VerboseOption,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Answer> {
@@ -85,7 +90,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     );
     let console = Console {
         is_interactive: io::stdin().is_terminal(),
-        keeps_output: args.format == Format::Json,
+        reserves_stdout: args.format == Format::Json,
     };
     let machine = Machine::open(args.system.root.as_deref(), console)?;
     let lock = args
@@ -94,7 +99,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         .map(|it| Lock::read(&Document::open(it)?))
         .transpose()?;
     let may_change = !args.dry_run && (args.yes || console.is_interactive);
-    let begin = || Session::begin(&machine, Duration::from_secs(args.wait), &tell);
+    let begin = || Session::begin(&machine, Duration::from_secs(args.wait), &announce_wait);
     let session = may_change.then(begin).transpose()?;
 
     let (system, request, inputs) = problem(&mut args, &machine, lock.as_ref())?;
@@ -104,7 +109,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         .map(|it| it.resume(&request, &system))
         .transpose()?;
     if earlier.is_some() {
-        output::notice("an earlier install did not finish; this one takes up what it left");
+        output::notice("an earlier install did not finish; this one completes it");
     }
     let facts = planning::facts(&args.system.gpu_facts)?;
     let mut planner = Planner::new(&system, &facts)?;
@@ -114,54 +119,42 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     {
         Outcome::Plan(plan) => plan,
         Outcome::Refusal(mut refusal) => {
-            // The commands of a fix would not read the lock.
+            // A fix is a `plan` command, which would not read the lock.
             refusal.fixes.retain(|_| lock.is_none());
-            let (mut page, refusal) = (Page::new(), (&refusal).into());
-            text::refusal(&mut page, &refusal, &args.system);
-            let document = json::refusal(&refusal, &args.system);
-            return Answers::new(&args, page, document, &system)?
-                .end(json!({}))
-                .map(|()| Answer::No);
+            return Report::of_refusal(&args, &refusal, &system)?.finish(Answer::No);
         }
     };
-    lock.iter().for_each(|lock| lock.adjust(&mut plan, &system));
-    let job = Job::new((&plan, &request), (&system, &inputs), earlier)?;
-    let answers = Answers::of_plan(&args, &plan, &system)?;
+    if let Some(lock) = &lock {
+        lock.adjust(&mut plan, &system);
+    }
+    let job = Job::new(&plan, &request, &system, &inputs, earlier)?;
+    let report = Report::of_plan(&args, &plan, &system, !job.is_empty())?;
     let Some(session) = session.filter(|_| !job.is_empty()) else {
-        answers.end(json!({"would_change": !job.is_empty()}))?;
+        report.finish(Answer::Yes)?;
         ensure!(
             may_change || args.dry_run,
             "there is no terminal to ask on; give --yes or --dry-run"
         );
         return Ok(Answer::Yes);
     };
-    if !args.yes && !answers.is_agreed_to()? {
-        return answers.end(json!({})).map(|()| Answer::No);
+    if !args.yes && !report.is_confirmed()? {
+        return report.finish(Answer::No);
     }
-    let failures = download(&args, &session, &job)?;
-    if !failures.is_empty() {
-        answers
-            .end(json!({"failures": Value::from_iter(failures.iter().map(Failure::to_string))}))?;
-        failures.iter().for_each(output::notice);
-        let message = "nothing was changed, since not every file is there with the right digest";
-        ensure!(
-            failures.iter().all(|it| it.kind.is_final()),
-            "{message}; run the command again"
-        );
-        output::notice(message);
-        return Ok(Answer::No);
+    match &download(&args, &session, &job)?[..] {
+        [] => report.finish_with_outcome(&session.run(&job)?),
+        failures => report.finish_with_failures(failures),
     }
-    conclude(answers, &session.run(&job)?)
 }
 
-fn tell(waiting: Waiting) {
+fn announce_wait(waiting: Waiting) {
     match waiting {
         Waiting::Session => output::notice("waiting for another install to end"),
         Waiting::Lock(path) => output::notice(format_args!("waiting for {}", path.display())),
     }
 }
 
-/// The machine with the packages on offer, what is asked of it, and how it was read.
+/// Reads the machine and its sources, or the lock in their place. Returns that system, the request,
+/// and the inputs that the system was read from.
 fn problem(
     args: &mut Args,
     machine: &Machine,
@@ -174,20 +167,14 @@ fn problem(
         ..args.system.inputs()
     };
     let Some((lock, path)) = lock.zip(args.lock.as_ref()) else {
-        ensure!(
-            !given.wishes.is_empty()
-                || given.upgrade
-                || given.fix_broken
-                || given.mend
-                || given.autoremove,
-            "nothing is requested: name a package, or give --lock, --upgrade or --fix-broken"
-        );
+        planning::require_something(&given)?;
         let system = args.system.load_inputs(&inputs)?;
         SystemOptions::require_lists(&system, &given)?;
         return Ok((system, given, inputs));
     };
-    let names_sources = !inputs.indexes.is_empty() || !args.system.repositories.is_empty();
+    let names_sources = args.system.names_sources();
     let names_pins = !inputs.preferences.is_empty() || inputs.target_release.is_some();
+    // Only these three options can go with a lock, since they do not change what it installs.
     let rest = Request {
         unhold: Vec::new(),
         no_remove: false,
@@ -228,6 +215,6 @@ fn download(args: &Args, session: &Session, job: &Job) -> anyhow::Result<Vec<Fai
             store: None,
             progress,
         };
-        session.download(job, &supply, (&downloader, &Hasher::default()))
+        session.download(job, &supply, &downloader, &Hasher::default())
     })??)
 }

@@ -1,4 +1,4 @@
-//! From an argument to the files that it lists.
+//! Reading one manifest: its signature, its pool and the files that it lists.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -19,19 +19,22 @@ pub struct Listing {
     layout: Layout,
     /// Why apt would refuse the pool, however good the listed files are.
     pub faults: Vec<Error>,
-    /// The error is why nothing in it was read.
+    /// The verdict on its signature. If that was rejected, nothing in the manifest was read.
     pub signature: Result<Signature, Error>,
-    /// If it is a release. Its first entries are then the suite's indexes.
+    /// Present if the manifest is a release, whose first entries are then the suite's indexes.
     pub mirror: Option<Mirror>,
-    /// What `--repair` has done about its first entries.
+    /// What `--repair` did about each of a release's indexes, which it mends before they are read.
     pub repairs: Vec<Repaired>,
 }
 
+/// What is known of a mirror whose release is verified.
 pub struct Mirror {
     pub suite: Suite,
-    /// The way from the pool to the release's folder, if that is inside.
+    /// The release's folder relative to the pool, if it is inside the pool.
     pub within: Option<PathBuf>,
+    /// The release's `Valid-Until`, if that has passed.
     pub expired: Option<String>,
+    /// The release's `Date`, if that is in the future.
     pub premature: Option<String>,
     /// Whether every index that is there was read.
     pub complete: bool,
@@ -46,7 +49,8 @@ impl Listing {
         })
     }
 
-    /// For a release, this lists only the indexes; see [`Self::read_indexes`].
+    /// Reads the manifest at `path`. Of a release, only the indexes are listed until
+    /// [`Self::read_indexes`] is called.
     pub fn read(path: &Path, args: &Args) -> anyhow::Result<Self> {
         let document = match path == STDIN {
             true => Document::from_reader("standard input", std::io::stdin().lock())?,
@@ -69,7 +73,8 @@ impl Listing {
             mirror: None,
             repairs: Vec::new(),
         };
-        // Going by content alone, a list of sums put in a release's place would need no signature.
+        // The name counts as well as the content. Otherwise somebody could replace a release with a
+        // list of sums, which needs no signature.
         let is_release = path.ends_with("InRelease")
             || path.ends_with("Release")
             || Release::recognise(&document);
@@ -101,17 +106,17 @@ impl Listing {
             _ => listing.layout = listing.manifest.layout(&listing.pool),
         }
         if listing.signature == Ok(Signature::Unchecked) {
-            listing.tell("its signature was not checked");
+            listing.warn("its signature was not checked");
         }
         Ok(listing)
     }
 
-    /// Where each entry's file is, from the pool.
+    /// The path of each entry's file, relative to the pool.
     pub fn names(&self) -> Vec<Cow<'_, Path>> {
         self.manifest.locate(&self.pool, self.layout)
     }
 
-    fn tell(&self, what: impl std::fmt::Display) {
+    fn warn(&self, what: impl std::fmt::Display) {
         output::notice(format_args!("{}: {what}", self.name));
     }
 
@@ -148,15 +153,15 @@ impl Listing {
             self.manifest = Manifest::read(document)?;
         }
         match self.manifest.kind {
-            Kind::Flattened => self.tell("read as an index that was flattened onto one line"),
-            Kind::BuildinfoPage => self.tell("read as the text of a buildinfo web page"),
+            Kind::Flattened => self.warn("read as an index that was flattened onto one line"),
+            Kind::BuildinfoPage => self.warn("read as the text of a buildinfo web page"),
             Kind::Control | Kind::Sums => {}
         }
         if self.manifest.signed {
             self.signature = Ok(Signature::Unchecked);
         }
         if self.manifest.entries.is_empty() {
-            self.tell("it lists no files");
+            self.warn("it lists no files");
         }
         Ok(lock)
     }
@@ -165,7 +170,7 @@ impl Listing {
         let suite = Suite::new(release, path, &args.part());
         let within = suite.within(&self.pool);
         let folder = match &within {
-            Some(way) => way.clone(),
+            Some(relative) => relative.clone(),
             None => std::path::absolute(suite.folder())?,
         };
         let indexes = suite.present.iter().map(|index| Entry {
@@ -212,7 +217,7 @@ impl Listing {
         self.mirror.as_ref().map_or(0, |it| it.suite.present.len())
     }
 
-    /// Whether its entries are all the files that it stands for.
+    /// Whether the manifest and all of its indexes were read, so that no file is left unlisted.
     pub fn is_complete(&self) -> bool {
         self.signature.is_ok() && self.mirror.as_ref().is_none_or(|it| it.complete)
     }
@@ -224,7 +229,8 @@ impl Listing {
     }
 }
 
-/// Refuses a `--component` or an `--arch` that no release has: a slip would narrow the check.
+/// Refuses a `--component` or an `--arch` that no release has, since a typing mistake would
+/// otherwise leave files unchecked.
 pub fn check_part(stated: &Part, listings: &[Listing]) -> anyhow::Result<()> {
     let mut listed = Part::default();
     let mirrors = listings.iter().flat_map(|it| &it.mirror);
@@ -241,7 +247,8 @@ pub fn check_part(stated: &Part, listings: &[Listing]) -> anyhow::Result<()> {
     anyhow::bail!("no release has {unknown}; the components and architectures are {listed}")
 }
 
-/// What to name in place of a folder. Which of its manifests count is for the user to say.
+/// Advice for a user who named a folder. No manifest is chosen for them, since a folder may have
+/// several, or one that an attacker put there.
 fn advice(folder: &Path) -> String {
     let suites = folder.join("dists").read_dir().into_iter().flatten();
     let mut places = Vec::from_iter(suites.flatten().map(|suite| suite.path()));

@@ -1,4 +1,4 @@
-//! `gpusolve verify`: holds the files of a pool to their manifests.
+//! `gpusolve verify`: checks the files of a pool against the digests in their manifests.
 
 mod listing;
 mod notes;
@@ -17,8 +17,9 @@ use gpusolve_mirror::{CHECKPOINTS, Part};
 
 use super::Answer;
 use crate::hashing::{self, Account, HashingOptions, STDIN};
+use crate::help::OUTPUT;
 use crate::network::{DownloadOptions, ScratchStore};
-use crate::options::{CacheOptions, Format};
+use crate::options::{CacheOptions, Format, VerboseOption};
 use crate::output;
 use listing::Listing;
 use repair::Repairer;
@@ -27,12 +28,14 @@ use report::Report;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  gpusolve verify mirror/dists/stable/InRelease --keyring vendor.gpg --orphans
+  gpusolve verify debs/InRelease --keyring ops.asc --orphans
+  gpusolve verify debs/InRelease --keyring ops.asc --repair https://example.com/cuda
   gpusolve verify mirror/dists/stable/InRelease --component main --arch amd64,source
-  gpusolve verify gpu.lock --pool debs --repair https://example.com/cuda
-  gpusolve verify mirror/dists/stable/main/binary-amd64/Packages.xz
+  gpusolve verify gpu.lock --pool debs
   gpusolve verify Packages --pool /var/cache/apt/archives --ignore-missing
-  gpusolve verify SHA256SUMS --format json")]
+  gpusolve verify SHA256SUMS --format json
+
+It reads every byte of every listed file. Without --repair, it writes nothing to the pool.")]
 pub struct Args {
     /// An InRelease or Release, a Packages or Sources index, a .buildinfo, .changes or .dsc, a lock
     /// file, or the output of sha256sum; - is standard input
@@ -53,7 +56,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     keyring: Vec<PathBuf>,
 
-    /// Take a release as it is, whether it is signed or not
+    /// Do not check a release's signature
     #[arg(long, conflicts_with = "keyring")]
     trusted: bool,
 
@@ -73,17 +76,9 @@ pub struct Args {
     #[arg(long)]
     orphans: bool,
 
-    /// Download what is missing or damaged from the repository at URL; nothing else writes to a pool
+    /// Download what is missing or damaged from the repository at URL
     #[arg(long, value_name = "URL")]
     repair: Option<String>,
-
-    /// List the good files too
-    #[arg(short, long)]
-    verbose: bool,
-
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
 
     #[command(flatten)]
     hashing: HashingOptions,
@@ -93,6 +88,13 @@ pub struct Args {
 
     #[command(flatten)]
     cache: CacheOptions,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = OUTPUT)]
+    format: Format,
+
+    #[command(flatten)]
+    detail: VerboseOption,
 }
 
 impl Args {
@@ -120,6 +122,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     let scratch = (repairer.as_ref()).map(|_| ScratchStore::new(args.cache.dir()));
     let scratch = scratch.transpose()?;
     let own = (scratch.as_ref().map(|it| it.store.clone())).or_else(|| args.cache.store());
+    // A pool may publish its files' checkpoints, which then serve beside those in the cache.
     let published = listings.iter().map(|it| it.pool.join(CHECKPOINTS));
     let published = BTreeSet::from_iter(published.filter(|it| it.is_dir()));
     hasher.store = (published.into_iter()).fold(own, |store, folder| {
@@ -185,12 +188,14 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     let account = Account::of(&work);
     match args.format {
         Format::Text => report
-            .text(args.verbose, account.sentence(elapsed))
+            .text(args.detail.verbose, account.sentence(elapsed))
             .print()?,
         Format::Json => output::print_json(report.json(account))?,
     }
     if report.found_nothing() {
         output::notice("no file was verified");
+    } else if args.repair.is_none() && args.format == Format::Text && report.has_damage() {
+        output::remark("--repair URL downloads what is missing or damaged");
     }
     Ok(report.passed().into())
 }

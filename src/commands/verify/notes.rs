@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use console::Style;
 use gpusolve_hasher::Request;
+use gpusolve_host::apt::join;
 use gpusolve_mirror::{Part, Signature};
 use serde_json::{Value, json};
 
@@ -33,14 +34,14 @@ pub fn orphans(
     Ok(Some(orphans))
 }
 
-/// The options that state `part`.
+/// The `--component` and `--arch` options that select `part`.
 fn options(part: &Part) -> Vec<&str> {
     let components = part.components.iter().flat_map(|it| ["--component", it]);
     let architectures = part.architectures.iter().flat_map(|it| ["--arch", it]);
     components.chain(architectures).collect()
 }
 
-/// What fails a manifest besides its files.
+/// Adds the faults that fail a manifest even if all of its files are good.
 pub fn faults(page: &mut Page, listing: &Listing) {
     for fault in &listing.faults {
         page.status("unusable", Style::new().red(), &fault.to_string());
@@ -49,7 +50,7 @@ pub fn faults(page: &mut Page, listing: &Listing) {
     for suite in suites.filter(|suite| !suite.lost.is_empty()) {
         let (name, lost) = (&listing.name, suite.lost.names().join(", "));
         let mut line = format!("{name} lists {lost}, of which the mirror has nothing.");
-        let words = shlex::try_join(options(&suite.carried)).unwrap_or_default();
+        let words = join(options(&suite.carried));
         if !words.is_empty() {
             line += " If it is meant to be partial, state its part:";
         }
@@ -58,7 +59,7 @@ pub fn faults(page: &mut Page, listing: &Listing) {
     }
 }
 
-/// What there is to say about a manifest.
+/// Sentences on a manifest's signature, and on what a partial mirror leaves out.
 pub fn sentences(listing: &Listing) -> Vec<String> {
     let name = &listing.name;
     let mut lines = Vec::from_iter(match &listing.signature {

@@ -7,6 +7,7 @@ use super::Args;
 use super::listing::Listing;
 use crate::{hashing, network};
 
+/// Downloads from the repository of `--repair`.
 pub struct Repairer<'a> {
     args: &'a Args,
     root: Address,
@@ -33,7 +34,7 @@ impl<'a> Repairer<'a> {
         gpusolve_mirror::borrow_checkpoints(&self.client, connections, &self.root, requests, store);
     }
 
-    /// One answer for each entry of `listings`, whose requests and verdicts are given.
+    /// Repairs each entry of `listings` whose verdict is bad, and returns what was done about each.
     pub fn run(
         &self,
         listings: &[Listing],
@@ -57,7 +58,7 @@ impl<'a> Repairer<'a> {
                 _ if ignored || at < listing.repairs.len() => Vec::new(),
                 Some(mirror) if at < listing.indexes() => {
                     let paths = &mirror.suite.present[at].upstream;
-                    let folder = mirror.within.iter().map(|way| self.root.join(way));
+                    let folder = mirror.within.iter().map(|it| self.root.join(it));
                     (folder.flat_map(|it| paths.iter().map(move |path| it.join(path)))).collect()
                 }
                 _ => vec![self.root.join(&entry.path)],
@@ -72,6 +73,7 @@ impl<'a> Repairer<'a> {
             };
             downloader.repair(&findings.collect::<Vec<_>>(), sources)
         })?;
+        // An index that was repaired in the first pass keeps the answer that it got then.
         let earlier = entries
             .iter()
             .map(|(listing, at, _)| listing.repairs.get(*at));

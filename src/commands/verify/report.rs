@@ -14,7 +14,7 @@ use crate::hashing::Account;
 use crate::output::{self, thousands};
 use crate::render::Page;
 
-/// More damaged ranges than this are left to JSON.
+/// The most damaged ranges of one file that the text shows. The JSON has all of them.
 const RANGES_SHOWN: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,7 +126,7 @@ pub struct Report<'a> {
     /// One request and one verdict for each entry of the listings, in order.
     pub requests: &'a [Request<'a>],
     pub verdicts: &'a [Verdict],
-    /// Likewise under `--repair`, and otherwise empty.
+    /// Under `--repair`, what was done about each entry. It is empty otherwise.
     pub repairs: &'a [Repaired],
     /// The bytes that `--repair` downloaded.
     pub received: Option<u64>,
@@ -147,10 +147,20 @@ impl<'a> Report<'a> {
         status == Status::Missing && self.ignore_missing
     }
 
+    /// Whether no file was checked, apart from a release's indexes.
     pub fn found_nothing(&self) -> bool {
         // Good indexes over an empty pool are not a pass.
         let is_index = Listing::entries(self.listings).map(|(it, at, _)| at < it.indexes());
         (self.statuses().zip(is_index)).all(|(status, is_index)| is_index || self.ignores(status))
+    }
+
+    /// Whether a file is missing or damaged, which a download would mend.
+    pub fn has_damage(&self) -> bool {
+        self.statuses().any(|status| match status {
+            Status::Corrupt | Status::WrongSize => true,
+            Status::Missing => !self.ignore_missing,
+            Status::Ok | Status::Unreadable | Status::Unverifiable => false,
+        })
     }
 
     pub fn passed(&self) -> bool {
@@ -210,21 +220,12 @@ impl<'a> Report<'a> {
         }
         page.gap();
         let mut lines: Vec<_> = self.listings.iter().flat_map(notes::sentences).collect();
-        let counts = Status::ALL.into_iter().filter_map(|status| {
-            let count = self.count(status);
-            let note = if self.ignores(status) {
-                " (ignored)"
-            } else {
-                ""
-            };
-            (count > 0 || status == Status::Ok)
-                .then(|| format!("{} {}{note}", thousands(count as u64), status.name()))
+        let counts = Status::ALL.map(|status| match self.ignores(status) {
+            true => (format!("{} (ignored)", status.name()), self.count(status)),
+            false => (status.name().into(), self.count(status)),
         });
         let total = output::count(self.verdicts.len(), "file");
-        lines.push(format!(
-            "{total}: {}.",
-            counts.collect::<Vec<_>>().join(", ")
-        ));
+        lines.push(format!("{total}: {}.", output::tally(counts)));
         lines.extend(
             self.orphans
                 .map(|it| output::count(it.len(), "orphan") + "."),

@@ -95,10 +95,21 @@ fn a_lock_is_installed_once_and_its_drift_is_found_and_mended() {
         .says("lib is at 1")
         .says("relic is installed");
     for changed in [true, false] {
+        let [dry, real] = ["--dry-run", ""].map(|option| {
+            machine
+                .site
+                .json(&format!("{ON_ROOT} {INSTALL} {option}"), 0)
+        });
         assert_eq!(
-            machine.site.json(&format!("{ON_ROOT} {INSTALL}"), 0)["changed"],
-            changed
+            (&dry["would_change"], &dry["changed"]),
+            (&changed.into(), &false.into())
         );
+        assert_eq!(
+            (&real["changed"], &real["reboot"]),
+            (&changed.into(), &false.into())
+        );
+        let [dry, real] = [&dry, &real].map(|it| Vec::from_iter(it.as_object().unwrap().keys()));
+        assert_eq!(dry, real);
         machine.is_locked();
     }
     assert!(!machine.site.path("root/var/cache/apt/gpusolve").exists());
@@ -286,7 +297,7 @@ fn a_terminal_is_asked() {
     let answer =
         |word| format!("echo {word} | script -qec 'gpusolve install --lock a.lock' /dev/null");
     machine.refuses(&answer("n"), 1).says("Go ahead?");
-    machine.run(&answer("y"), 0);
+    machine.run(&answer("y"), 0).omits("Note, selecting");
     machine.is_locked();
 }
 

@@ -1,4 +1,4 @@
-//! Getting a plan's files into a folder that only root writes to, each held to its digest.
+//! Downloading a plan's files into a folder that only root writes to, and checking their digests.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -14,7 +14,7 @@ use super::{Error, Job, Machine, space};
 pub enum Supply<'a> {
     /// These repositories, and then each package's own.
     Repositories(&'a [Address]),
-    /// The same, and for a file that has gone from there, its distribution's snapshots.
+    /// The same, and then, for a file that has left them, its distribution's snapshot service.
     OrSnapshots(&'a [Address]),
     /// This pool, and nowhere else.
     Pool(&'a Address),
@@ -48,11 +48,13 @@ fn wanted(install: &Install, supply: &Supply) -> Result<Wanted, Error> {
     Ok(wanted)
 }
 
-/// Downloads what the folder lacks, and returns a failure for each file that is not right then.
+/// Downloads what the folder lacks. Returns a failure for each file that is still missing or wrong.
 pub(super) fn download(
-    (machine, job): (&Machine, &Job),
+    machine: &Machine,
+    job: &Job,
     supply: &Supply,
-    (downloader, hasher): (&Downloader, &Hasher),
+    downloader: &Downloader,
+    hasher: &Hasher,
 ) -> Result<Vec<Failure>, Error> {
     let (folder, installs) = (machine.downloads(), &job.plan.install);
     let wanted = installs
@@ -76,7 +78,8 @@ pub(super) fn download(
         // apt may have a way to the file that we lack: a private source, or another transport.
         let is_worth_asking = !matches!(supply, Supply::Pool(_))
             && !matches!(failure.kind, FailureKind::Wrong | FailureKind::Local);
-        if is_worth_asking && has_apt_download(machine, &wanted)? {
+        if is_worth_asking && download_with_apt(machine, &wanted)? {
+            // With no source left, this only checks the digest of what apt has downloaded.
             (wanted.sources, wanted.origin) = (Vec::new(), None);
             if let [None] = downloader.fill(&folder, &[wanted], hasher)?[..] {
                 continue;
@@ -87,8 +90,9 @@ pub(super) fn download(
     Ok(failures)
 }
 
-/// Has apt download its own build of a version, which it names as [`file_name`] does.
-fn has_apt_download(machine: &Machine, wanted: &Wanted) -> Result<bool, Error> {
+/// Has apt download the version from its own sources, and says whether that worked. apt names the
+/// file as [`file_name`] does.
+fn download_with_apt(machine: &Machine, wanted: &Wanted) -> Result<bool, Error> {
     let script = r#"cd "$1" && exec apt-get -qq -o APT::Cmd::Pattern-Only=true download "$2""#;
     let package = format!("{}:{}={}", wanted.name, wanted.arch, wanted.version);
     let mut command = machine.command("sh");

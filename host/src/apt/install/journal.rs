@@ -1,7 +1,7 @@
-//! What an install still owes, written down before apt starts and deleted once all is done.
+//! The record of what an install has to do, written before apt starts and deleted once all is done.
 //!
-//! dpkg's state alone does not tell it: a package that was unpacked is no longer new, so a second
-//! plan would leave out its Recommends, and would not know that it is to be automatic or held.
+//! dpkg's state is not enough to resume from. A package that was unpacked is no longer new, so a
+//! second plan would leave out its Recommends, and would not know to mark it automatic or held.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -15,19 +15,23 @@ use super::Machine;
 use crate::apt::{Marks, label};
 
 const FIELDS: [&str; 5] = ["Request", "Install", "Automatic", "Manual", "Hold"];
+const REBOOT: &str = "Reboot";
 
 /// The record of an install that has begun.
 #[derive(Default)]
 pub struct Journal {
-    /// Tells whether a later run is the same one again.
+    /// The request's [`key`].
     pub(super) request: String,
+    /// The packages to install.
     pub(super) install: BTreeSet<String>,
     pub(super) marks: Marks,
+    /// Whether it changes a kernel or a GPU's kernel module.
+    pub(super) needs_reboot: bool,
 }
 
-/// What two runs have in common if the second repeats the first.
+/// A text that is the same for a request and for a later run of the same command.
 pub(super) fn key(request: &Request) -> String {
-    // A package that is gone already needs no wish.
+    // A lock asks to remove only what is still installed, so removals may differ between runs.
     let wishes = request
         .wishes
         .iter()
@@ -41,7 +45,7 @@ fn path(machine: &Machine) -> PathBuf {
 }
 
 impl Journal {
-    /// That of an earlier install on `machine`, if one did not finish.
+    /// The record of an earlier install on `machine`, if one did not finish.
     pub fn read(machine: &Machine) -> Result<Option<Self>> {
         let path = path(machine);
         if !path.exists() {
@@ -61,22 +65,23 @@ impl Journal {
                 manual: manual?,
                 hold: hold?,
             },
+            needs_reboot: stanza.get(REBOOT)? == Some("yes"),
         }))
     }
 
-    /// `request`, extended to finish this install: with what that had yet to add, if it is the same
-    /// request again.
+    /// `request`, extended so that it mends what this install left broken. If it is this install's
+    /// own request again, it also asks for each package that was still to be installed.
     pub fn resume(&self, request: &Request, system: &System) -> Result<Request> {
         let mut resumed = Request {
             fix_broken: true,
             ..request.clone()
         };
-        for owed in self.install.iter().filter(|_| self.request == key(request)) {
-            let wish = Wish::new(owed, Action::Install);
+        for pending in self.install.iter().filter(|_| self.request == key(request)) {
+            let wish = Wish::new(pending, Action::Install);
             let packages = system.packages(&wish.name)?;
             let mut own = packages
                 .iter()
-                .filter(|it| label(it.name, it.arch, system.native()) == *owed);
+                .filter(|it| label(it.name, it.arch, system.native()) == *pending);
             let is_named = request
                 .wishes
                 .iter()
@@ -104,8 +109,11 @@ impl Journal {
                 String::from_iter(labels.iter().map(|it| format!("\n {it}")))
             );
         }
+        if self.needs_reboot {
+            text += &format!("{REBOOT}: yes\n");
+        }
         let path = path(machine);
-        // A run that is killed here leaves only this, which the next one overwrites.
+        // The draft has a fixed name, so that one left by a killed run is overwritten by the next.
         let draft = path.with_extension("new");
         let write = || -> io::Result<()> {
             let mut file = std::fs::File::create(&draft)?;

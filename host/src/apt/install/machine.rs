@@ -21,8 +21,8 @@ pub struct Machine {
 pub struct Console {
     /// Whether somebody can answer their questions.
     pub is_interactive: bool,
-    /// Whether standard output is kept for a result, so that theirs goes to standard error.
-    pub keeps_output: bool,
+    /// Whether standard output is reserved for a result, so that their output goes to standard error.
+    pub reserves_stdout: bool,
 }
 
 impl Machine {
@@ -42,13 +42,14 @@ impl Machine {
         })
     }
 
-    /// What to read it as.
+    /// The value of [`Inputs::base`] that reads this system.
     pub fn base(&self) -> Base {
         self.root.clone().map_or(Base::Machine, Base::Root)
     }
 
-    /// What it has installed, with the packages of the lock at `path` on offer and none of its own
-    /// sources or pins; and the request that installs those. `inputs` gets the lock's architectures.
+    /// Reads the system with the lock at `path` as its only source, and with no pins. Returns it
+    /// with the request that installs the lock. The lock's foreign architectures are added to
+    /// `inputs`.
     pub fn with_lock(
         &self,
         lock: &Lock,
@@ -114,7 +115,7 @@ impl Machine {
         self.console.is_interactive
     }
 
-    /// One of the system's programs.
+    /// A command that runs one of the system's own programs, in a chroot if need be.
     pub(super) fn command(&self, program: &str) -> Command {
         let mut command = Command::new(if self.root.is_some() {
             "chroot"
@@ -134,7 +135,7 @@ impl Machine {
                 command.env("DEBIAN_FRONTEND", "noninteractive");
             }
         }
-        if self.console.keeps_output {
+        if self.console.reserves_stdout {
             command.stdout(io::stderr());
         }
         command
@@ -155,7 +156,7 @@ impl Machine {
         command
     }
 
-    /// With nobody to ask, a configuration file that was edited stays as it is.
+    /// The options with which dpkg keeps an edited configuration file, if there is nobody to ask.
     pub(super) fn dpkg_options(&self) -> &'static [&'static str] {
         match self.console.is_interactive {
             true => &[],

@@ -1,8 +1,10 @@
 //! Installing: verified files go to apt, and dpkg's state is then compared with the plan.
 //!
-//! A [`Session`] begins before the [`Machine`] is read. A plan for it becomes a [`Job`], whose
-//! files the session downloads and whose changes it has apt make. Only dpkg writes to dpkg's
-//! database.
+//! 1. Begin a [`Session`] on the [`Machine`], so that no other install runs at the same time.
+//! 2. Read the machine and plan. If there is a [`Journal`], an earlier install is to be completed.
+//! 3. Make the plan a [`Job`], and have the session download its files and run it.
+//!
+//! Only dpkg writes to dpkg's database.
 
 mod files;
 mod job;
@@ -18,10 +20,11 @@ pub use files::Supply;
 pub use job::Job;
 pub use journal::Journal;
 pub use machine::{Console, Machine};
-pub use session::{Report, Session, Waiting};
+pub use session::{Outcome, Session, Waiting};
 pub use state::Difference;
 
-/// Why an install did not start, or could not be judged. Except for `Input`, nothing was changed.
+/// Why an install did not start, or why its result is unknown. Only after `Input` may the system
+/// have changed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A file or a program could not be used.

@@ -20,12 +20,13 @@ use super::{Difference, Error, Job, Journal, Machine, Supply, files, space};
 use crate::apt::shell::join;
 use crate::apt::transaction::NO_SOURCES;
 
-/// The right to change a machine, which no other session has at the same time.
+/// An install in progress. Only one session can be open on a machine at a time.
 pub struct Session<'a> {
     machine: &'a Machine,
-    patience: Duration,
-    tell: &'a dyn Fn(Waiting),
-    /// apt's folder of state, locked. apt inherits it, so the lock outlasts a session that is killed.
+    lock_timeout: Duration,
+    on_wait: &'a dyn Fn(Waiting),
+    /// apt's state folder, with a lock on it. apt inherits the descriptor, so if this process is
+    /// killed, the next session still waits for that apt.
     own_lock: File,
     /// dpkg's status from before the machine was read for the plan.
     before: Status,
@@ -40,7 +41,7 @@ pub enum Waiting<'a> {
 }
 
 /// What became of a job.
-pub struct Report {
+pub struct Outcome {
     /// Whether anything is different from before.
     pub changed: bool,
     /// Whether all of it was done.
@@ -52,29 +53,30 @@ pub struct Report {
 }
 
 impl<'a> Session<'a> {
-    /// Waits for other sessions, and up to `patience` for dpkg's locks. Read the machine after this.
+    /// Waits for other sessions, and up to `lock_timeout` for dpkg's locks; `on_wait` is told of
+    /// each wait. Read the machine only after this returns.
     pub fn begin(
         machine: &'a Machine,
-        patience: Duration,
-        tell: &'a dyn Fn(Waiting),
+        lock_timeout: Duration,
+        on_wait: &'a dyn Fn(Waiting),
     ) -> Result<Self, Error> {
         let state = machine.state();
         let own_lock = File::open(&state).map_err(FileError::at(&state))?;
         if let Err(TryLockError::WouldBlock) = own_lock.try_lock() {
-            tell(Waiting::Session);
+            on_wait(Waiting::Session);
             own_lock.lock().map_err(FileError::at(&state))?;
         }
         let before = Status(Vec::new());
         let mut session = Self {
             machine,
-            patience,
-            tell,
+            lock_timeout,
+            on_wait,
             own_lock,
             before,
         };
         session.wait_for_dpkg()?;
         // An interrupted dpkg leaves its last changes in a journal, without which its status is
-        // wrong. It takes them up whenever it opens its database for writing.
+        // wrong. It applies them whenever it opens its database for writing.
         let journal = machine.status_file().with_file_name("updates").read_dir();
         if journal.is_ok_and(|mut entries| entries.next().is_some()) {
             succeeds(machine.dpkg().arg("--set-selections").stdin(Stdio::null()))?;
@@ -99,10 +101,10 @@ impl<'a> Session<'a> {
                 matches!(attempt, Err(Errno::AGAIN | Errno::ACCESS))
             };
             if is_held() {
-                (self.tell)(Waiting::Lock(&path));
+                (self.on_wait)(Waiting::Lock(&path));
             }
             while is_held() {
-                if start.elapsed() >= self.patience {
+                if start.elapsed() >= self.lock_timeout {
                     return Err(Error::Busy(path));
                 }
                 std::thread::sleep(Duration::from_millis(100));
@@ -117,15 +119,17 @@ impl<'a> Session<'a> {
         &self,
         job: &Job,
         supply: &Supply,
-        tools: (&Downloader, &Hasher),
+        downloader: &Downloader,
+        hasher: &Hasher,
     ) -> Result<Vec<Failure>, Error> {
-        files::download((self.machine, job), supply, tools)
+        files::download(self.machine, job, supply, downloader, hasher)
     }
 
     /// Has apt make the job's changes from the downloaded files, and sets the marks.
     ///
-    /// From here on, the process outlives an interrupt, so as to say what state that left.
-    pub fn run(self, job: &Job) -> Result<Report, Error> {
+    /// From here on the process ignores SIGINT, SIGTERM and SIGHUP. An interrupt from the terminal
+    /// still stops apt, and the outcome then says what state that left.
+    pub fn run(self, job: &Job) -> Result<Outcome, Error> {
         let (machine, folder) = (self.machine, self.machine.downloads());
         let files = Vec::from_iter(
             job.plan
@@ -164,14 +168,14 @@ impl<'a> Session<'a> {
         let differences = differences(&records, &planned);
         let is_complete = is_done && is_marked && differences.is_empty();
         if is_complete {
-            // What is left of the downloads costs only space.
+            // Downloads that cannot be deleted only take space, so that is no failure.
             let _ = fs::remove_dir_all(&folder);
             Journal::delete(machine)?;
         }
         let changed = is_complete || after != self.before;
         let is_asked = machine.path("run/reboot-required").exists();
-        Ok(Report {
-            needs_reboot: changed && (is_asked || job.changes_kernel()),
+        Ok(Outcome {
+            needs_reboot: changed && (is_asked || job.journal.needs_reboot),
             changed,
             is_complete,
             differences,
@@ -180,6 +184,7 @@ impl<'a> Session<'a> {
 
     fn apt(&self, job: &Job, files: impl Iterator<Item = String>) -> Result<bool, Error> {
         let (machine, folder) = (self.machine, self.machine.downloads());
+        // apt compares dpkg's status with this copy, and stops if it has changed since the plan.
         let copy = folder.join("status");
         fs::write(&copy, &self.before.0).map_err(FileError::at(&copy))?;
         let statuses = [machine.status_file(), copy].map(|it| machine.inside(&it));
@@ -188,15 +193,17 @@ impl<'a> Session<'a> {
             format!("DPkg::Pre-Invoke::=cmp {}", join(statuses)),
             format!(
                 "DPkg::Lock::Timeout={}",
-                self.patience.as_secs().min(i32::MAX as u64)
+                self.lock_timeout.as_secs().min(i32::MAX as u64)
             ),
-            // In its usual cache, apt takes any file of the right name and size for ours.
+            // In its usual cache, apt would use any old file with the right name and size.
             format!("Dir::Cache::archives={}", machine.inside(&folder)),
             format!("Dpkg::Progress-Fancy={}", machine.is_interactive()),
             "APT::Sandbox::User=root".into(),
             "APT::Get::Simulate=false".into(),
             "APT::Get::Download-Only=false".into(),
             "APT::Get::HideAutoRemove=true".into(),
+            // Otherwise, on a terminal, apt prints "Note, selecting" for every file that it is given.
+            "quiet=1".into(),
         ];
         let dpkg = machine
             .dpkg_options()

@@ -16,8 +16,8 @@ const DESTINATIONS: [&str; 3] = ["usr", "usr/local", "opt"];
 #[derive(Default)]
 struct Needs(BTreeMap<u64, (PathBuf, u64)>);
 
-/// The nearest of `path` and its folders that exists, and its device.
-fn place(path: &Path) -> (&Path, u64) {
+/// The nearest existing ancestor of `path`, or `path` itself, and its device.
+fn locate(path: &Path) -> (&Path, u64) {
     let mut found = path
         .ancestors()
         .filter_map(|it| Some((it, it.metadata().ok()?.dev())));
@@ -26,7 +26,7 @@ fn place(path: &Path) -> (&Path, u64) {
 
 impl Needs {
     fn add(&mut self, path: &Path, bytes: u64) {
-        let (folder, device) = place(path);
+        let (folder, device) = locate(path);
         let need = &mut self.0.entry(device).or_insert((folder.into(), 0)).1;
         *need = need.saturating_add(bytes);
     }
@@ -49,8 +49,8 @@ impl Needs {
     }
 }
 
-/// The most that the plan takes at any time. dpkg keeps a package's old files until its new ones are
-/// all there, and apt may remove packages last.
+/// The extra bytes that the plan needs on disk. That includes the largest package that it replaces,
+/// since dpkg keeps a package's old files until all of its new ones are there.
 fn growth(plan: &Plan) -> u64 {
     let gain = |it: &gpusolve_solver::Install| {
         it.download
@@ -72,12 +72,14 @@ fn growth(plan: &Plan) -> u64 {
     .saturating_sub(freed)
 }
 
+/// Whether the destinations are on several file systems.
 fn is_split(machine: &Machine) -> bool {
-    let devices = DESTINATIONS.map(|it| place(&machine.path(it)).1);
+    let devices = DESTINATIONS.map(|it| locate(&machine.path(it)).1);
     devices.iter().any(|&it| it != devices[0])
 }
 
-/// Checks what is known before `missing` more bytes are downloaded.
+/// Checks that there is room to download `missing` more bytes, and, if all destinations are on one
+/// file system, to install the plan.
 pub(super) fn check_before_download(
     machine: &Machine,
     plan: &Plan,
@@ -91,8 +93,9 @@ pub(super) fn check_before_download(
     needs.check()
 }
 
-/// Where the destinations are on several file systems, only the files tell which takes what.
-/// Listing them takes as long as unpacking, so that is done only if one could not take it all.
+/// Checks the room on a system whose destinations are on several file systems, from the contents of
+/// the downloaded `files`. Listing those takes as long as unpacking them, so it is skipped if each
+/// file system could take the whole plan.
 pub(super) fn check_files(machine: &Machine, plan: &Plan, files: &[PathBuf]) -> Result<(), Error> {
     let takes_all = |destination: &&str| {
         let mut needs = Needs::default();

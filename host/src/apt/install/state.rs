@@ -10,7 +10,7 @@ use gpusolve_archive::{Document, Error, Result};
 #[derive(PartialEq, Eq)]
 pub(super) struct Status(pub Vec<u8>);
 
-/// A package of which more than configuration files is on the system.
+/// A package that is at least partly installed.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Record {
     pub version: String,
@@ -18,7 +18,7 @@ pub(super) struct Record {
     pub state: String,
 }
 
-/// By name, with the architecture if that is foreign.
+/// Packages by name, with the architecture if that is foreign.
 pub(super) type Records = BTreeMap<String, Record>;
 
 /// A package that is not as the plan leaves it.

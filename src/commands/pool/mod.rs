@@ -18,7 +18,7 @@ pub struct PoolOptions {
     #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
     pool: Option<PathBuf>,
 
-    /// A repository to ask before a package's own, or its own with credentials; repeatable
+    /// A repository to try before each package's own, such as a mirror; repeatable
     #[arg(long, value_name = "URL")]
     from: Vec<String>,
 
@@ -30,15 +30,16 @@ pub struct PoolOptions {
     #[arg(long, requires = "pool")]
     pub prune: bool,
 
-    /// Say what would be downloaded and deleted, and change nothing
+    /// Say what would be done, and change nothing
     #[arg(long)]
-    pub dry_run: bool,
+    dry_run: bool,
 
     #[command(flatten)]
     connections: ConnectionOptions,
 }
 
 impl PoolOptions {
+    /// The repositories of `--from`.
     pub fn mirrors(&self) -> anyhow::Result<Vec<Address>> {
         let mirrors = self.from.iter().map(|url| network::address("--from", url));
         mirrors.collect()

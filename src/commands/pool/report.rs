@@ -35,7 +35,7 @@ pub struct Report<'a> {
     pub(super) dry_run: bool,
     pub(super) prune: bool,
     pub(super) wanted: &'a [Wanted],
-    /// One for each package. In a dry run, a download counts as done.
+    /// What became of each of `wanted`. In a dry run, each missing file counts as downloaded.
     pub(super) answers: Vec<Repaired>,
     pub(super) pruned: Vec<(PathBuf, u64)>,
     pub(super) published: Option<Published>,
@@ -78,6 +78,7 @@ impl Report<'_> {
         })
     }
 
+    /// The packages that `--prune` left, though this run does not need them.
     fn spared(&self) -> impl Iterator<Item = &Path> {
         self.published
             .iter()
@@ -85,8 +86,14 @@ impl Report<'_> {
             .map(PathBuf::as_path)
     }
 
-    /// Adds a line for each file that failed or was pruned.
-    pub fn write_files(&self, page: &mut Page) {
+    /// Adds a line for each file that failed or was pruned, and under `verbose` for the others too.
+    pub fn write_files(&self, page: &mut Page, verbose: bool) {
+        for (wanted, status) in self.wanted.iter().zip(self.statuses()) {
+            if verbose && status != Status::Failed {
+                let path = wanted.file.path.to_string_lossy();
+                page.status(status.name(), Style::new().green(), &path);
+            }
+        }
         for failure in self.failures() {
             page.status("failed", Style::new().red(), &failure.to_string());
         }
@@ -108,13 +115,8 @@ impl Report<'_> {
     }
 
     pub fn write_summary(&self, page: &mut Page) {
-        let counts = self.counts().into_iter().enumerate();
-        let counts = counts.filter(|&(at, (_, count))| count > 0 || at == 0);
-        let counts = Vec::from_iter(counts.map(|(_, (name, count))| format!("{count} {name}")));
-        let (packages, counts) = (
-            output::count(self.wanted.len(), "package"),
-            counts.join(", "),
-        );
+        let packages = output::count(self.wanted.len(), "package");
+        let counts = output::tally(self.counts());
         let [size, lacking] = self.sizes().map(output::size);
         let bytes = match self.dry_run {
             true => format!("They take {size}, of which {lacking} would be downloaded."),
@@ -171,7 +173,8 @@ impl Report<'_> {
         })
     }
 
-    /// Whether the pool has every file. A failure that may pass is an error.
+    /// Whether the pool has every file. A failure that may not recur, such as a time-out, is an
+    /// error instead.
     pub fn conclude(&self) -> anyhow::Result<bool> {
         if self
             .published

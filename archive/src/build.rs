@@ -3,6 +3,7 @@
 use crate::error::excerpt;
 use crate::field::truth;
 use crate::identity::FileFields;
+use crate::positions::split;
 use crate::{Document, Field, Relation, Result, Stanza, Version, is_name, relation_groups};
 
 /// What apt calls the architecture of an installed package that states none.
@@ -186,35 +187,43 @@ impl<'a> Build<'a> {
     }
 
     /// The groups of alternatives in one relation field. Each comes with its text.
+    #[inline]
     pub fn groups(&self, kind: RelationKind) -> impl Iterator<Item = Result<Group<'a>>> + use<'a> {
         let (document, bytes) = (self.stanza.document(), self.relations[kind as usize]);
-        let (text, fault) = match str::from_utf8(bytes) {
-            Ok(text) => (text, None),
-            Err(_) => (
-                "",
-                Some(fault(document, bytes, kind, "the value is not UTF-8")),
-            ),
+        let (text, mut is_faulty) = match bytes {
+            [] => ("", false),
+            _ => str::from_utf8(bytes).map_or(("", true), |text| (text, false)),
         };
-        let groups = relation_groups(text).map(move |text| {
-            Ok(Group {
-                document,
-                kind,
-                text,
-            })
-        });
-        fault.map(Err).into_iter().chain(groups)
+        let mut texts = relation_groups(text);
+        std::iter::from_fn(move || match std::mem::take(&mut is_faulty) {
+            true => Some(Err(fault(document, bytes, kind, "the value is not UTF-8"))),
+            false => texts.next().map(|text| {
+                Ok(Group {
+                    document,
+                    kind,
+                    text,
+                })
+            }),
+        })
     }
 
     /// Every relation of one field, without regard to groups.
+    #[inline]
     pub fn relations(
         &self,
         kind: RelationKind,
     ) -> impl Iterator<Item = Result<Relation<'a>>> + use<'a> {
-        self.groups(kind).flat_map(|group| {
-            let fault = group.as_ref().err().cloned().map(Err);
-            fault
-                .into_iter()
-                .chain(group.into_iter().flat_map(Group::alternatives))
+        let (mut groups, mut current) = (self.groups(kind), None);
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(relation) = current.as_mut().and_then(Iterator::next) {
+                    return Some(relation);
+                }
+                match groups.next()? {
+                    Ok(group) => current = Some(group.alternatives()),
+                    Err(error) => return Some(Err(error)),
+                }
+            }
         })
     }
 
@@ -252,8 +261,9 @@ pub struct Group<'a> {
 
 impl<'a> Group<'a> {
     /// The alternatives, in order.
+    #[inline]
     pub fn alternatives(self) -> impl Iterator<Item = Result<Relation<'a>>> {
-        self.text.split('|').map(move |text| {
+        split(self.text, b'|').map(move |text| {
             Relation::parse(text).map_err(|e| fault(self.document, text.as_bytes(), self.kind, e))
         })
     }

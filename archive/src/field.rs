@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use memchr::memchr;
+use wide::u8x16;
 
 use crate::error::excerpt;
 use crate::{Document, Error, Result};
@@ -21,20 +22,31 @@ pub struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    #[inline]
     pub(crate) fn parse(document: &'a Document, text: &'a [u8]) -> Result<Self> {
-        let end = text.iter().position(|&b| b == b':' || b <= b' ');
-        let (name, rest) = text.split_at(end.unwrap_or(0));
+        Self::split(document, text).map(|(name, value)| Self::new(document, name, value))
+    }
+
+    #[inline]
+    pub(crate) fn new(document: &'a Document, name: &'a [u8], value: &'a [u8]) -> Self {
+        Self {
+            document,
+            name,
+            value: value.trim_ascii(),
+        }
+    }
+
+    /// The name, and all after the colon.
+    #[inline(always)]
+    pub(crate) fn split(document: &Document, text: &'a [u8]) -> Result<(&'a [u8], &'a [u8])> {
+        let (name, rest) = text.split_at(name_length(text));
         let padding = rest
             .iter()
             .take_while(|b| matches!(b, b' ' | b'\t'))
             .count();
         match &rest[padding..] {
-            [b':', value @ ..] if !name.is_empty() && value.len() <= MAX_FIELD_SIZE => Ok(Self {
-                document,
-                name,
-                value: value.trim_ascii(),
-            }),
+            [b':', value @ ..] if !name.is_empty() && value.len() <= MAX_FIELD_SIZE => {
+                Ok((name, value))
+            }
             _ => Err(malformed(document, text)),
         }
     }
@@ -42,12 +54,7 @@ impl<'a> Field<'a> {
     /// Whether the field has this name, in any case.
     #[inline]
     pub fn is(self, name: &str) -> bool {
-        let (own, name) = (self.name, name.as_bytes());
-        // Nearly all other names differ in their length or their first letter, and nearly all
-        // fields have the usual case.
-        own.len() == name.len()
-            && own[0].eq_ignore_ascii_case(&name[0])
-            && (own == name || own.eq_ignore_ascii_case(name))
+        is_word(self.name, name)
     }
 
     /// The value as text.
@@ -59,7 +66,7 @@ impl<'a> Field<'a> {
     /// Whether the value is this word, in any case.
     #[inline]
     pub fn says(self, word: &str) -> bool {
-        self.value.eq_ignore_ascii_case(word.as_bytes())
+        is_word(self.value, word)
     }
 
     /// The value as a number.
@@ -72,6 +79,33 @@ impl<'a> Field<'a> {
     pub fn error(self, cause: impl Display) -> Error {
         let name = String::from_utf8_lossy(self.name);
         (self.document).error_at(self.name, format_args!("{name}: {cause}"))
+    }
+}
+
+/// Whether `text` is `word`, in any case. Most texts differ in their start, or have the usual case.
+#[inline(always)]
+pub(crate) fn is_word(text: &[u8], word: &str) -> bool {
+    let (word, start) = (word.as_bytes(), |text: &[u8]| {
+        text.first().map(|byte| byte | 0x20)
+    });
+    text.len() == word.len()
+        && start(text) == start(word)
+        && (text == word || text.eq_ignore_ascii_case(word))
+}
+
+/// The position of the first colon, space or control character; or 0 if there is none.
+#[inline(always)]
+fn name_length(text: &[u8]) -> usize {
+    let ends = text.first_chunk().map_or(0, |&start| {
+        let (start, space) = (u8x16::from_array(start), u8x16::splat(b' '));
+        (start.simd_eq(u8x16::splat(b':')) | start.max(space).simd_eq(space)).to_bitmask()
+    });
+    match ends {
+        0 => text
+            .iter()
+            .position(|&b| b == b':' || b <= b' ')
+            .unwrap_or(0),
+        _ => ends.trailing_zeros() as usize,
     }
 }
 

@@ -31,6 +31,7 @@ mod installed;
 pub mod manifest;
 pub mod mapped;
 mod pattern;
+mod positions;
 mod relation;
 mod stanza;
 mod tarball;

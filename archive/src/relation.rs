@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use crate::error::excerpt;
+use crate::positions::split;
+use crate::version::alphanumeric_or;
 use crate::{Version, VersionError};
 
 /// How a version must compare.
@@ -64,9 +66,9 @@ pub enum RelationError {
 }
 
 /// The comma-separated groups of a field. Empty ones are skipped.
+#[inline]
 pub fn relation_groups(field: &str) -> impl Iterator<Item = &str> {
-    field
-        .split(',')
+    split(field, b',')
         .map(str::trim_ascii)
         .filter(|group| !group.is_empty())
 }
@@ -74,7 +76,8 @@ pub fn relation_groups(field: &str) -> impl Iterator<Item = &str> {
 /// Splits off a leading package or architecture name. Names reach command lines, so one never
 /// starts with a hyphen. Capitals and underscores break policy, but dpkg installs them.
 fn split_name(text: &str) -> Option<(&str, &str)> {
-    let in_name = |b: &u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'.' | b'+' | b'_');
+    const IN_NAME: [bool; 256] = alphanumeric_or(b"-.+_");
+    let in_name = |&b: &u8| IN_NAME[usize::from(b)];
     let starts_well = text.as_bytes().first()?.is_ascii_alphanumeric();
     starts_well.then(|| text.split_at(text.bytes().take_while(in_name).count()))
 }

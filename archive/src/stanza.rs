@@ -3,8 +3,9 @@
 use std::fmt::Display;
 
 use foldhash::HashSet;
-use memchr::{memchr, memchr_iter};
+use memchr::memchr;
 
+use crate::positions::positions;
 use crate::{Document, Error, Field, Result};
 
 pub(crate) const REPEATED: &str =
@@ -33,7 +34,7 @@ impl<'a> Stanzas<'a> {
         let mut parts = Vec::new();
         while !self.rest.is_empty() {
             let tail = &self.rest[size.min(self.rest.len())..];
-            let gap = memchr_iter(b'\n', tail)
+            let gap = positions(b'\n', tail)
                 .find(|&at| matches!(tail[at + 1..], [b'\n', ..] | [b'\r', b'\n', ..]));
             let length = gap.map_or(self.rest.len(), |at| size + at + 1);
             let (part, rest) = self.rest.split_at(length);
@@ -108,7 +109,7 @@ fn skip_to_content(mut bytes: &[u8]) -> &[u8] {
 #[inline]
 fn block_length<'a>(bytes: &'a [u8], visit: &mut impl FnMut(&'a [u8])) -> usize {
     visit(bytes);
-    for end in memchr_iter(b'\n', bytes) {
+    for end in positions(b'\n', bytes) {
         let line = &bytes[end + 1..];
         if line.first().is_none_or(|&first| first <= b' ') && starts_with_blank_line(line) {
             return end + 1;
@@ -179,30 +180,47 @@ impl<'a> Stanza<'a> {
 
     /// The fields, in order. A line that is no field gives an error.
     pub fn fields(self) -> impl Iterator<Item = Result<Field<'a>>> {
-        let mut rest = self.bytes;
+        self.field_texts()
+            .map(move |text| Field::parse(self.document, text))
+    }
+
+    /// The text of each field, with its continuation lines.
+    #[inline]
+    fn field_texts(self) -> impl Iterator<Item = &'a [u8]> {
+        let (bytes, mut start) = (self.bytes, 0);
+        let mut ends = positions(b'\n', bytes).map(|end| end + 1);
         std::iter::from_fn(move || {
-            while rest.first() == Some(&b'#') {
-                rest = after_line(rest);
+            while *bytes.get(start)? == b'#' {
+                start = ends.next()?;
             }
-            if rest.is_empty() {
-                return None;
-            }
-            let text;
-            (text, rest) = split_field(rest);
-            Some(Field::parse(self.document, text))
+            let end = ends.find(|&end| !matches!(bytes.get(end), Some(b' ' | b'\t')));
+            let end = end.unwrap_or(bytes.len());
+            Some(&bytes[std::mem::replace(&mut start, end)..end])
         })
     }
 
     /// The fields of these names, in any case, found in one pass. Finding one twice is an error.
-    #[inline]
+    #[inline(always)]
     pub fn pick<const N: usize>(self, names: [&str; N]) -> Result<[Option<Field<'a>>; N]> {
+        const { assert!(N <= u32::BITS as usize) };
+        // Nearly all names differ in their length or their first letter. By a hash of those two, this
+        // has a bit for each name that is worth comparing. It is a constant where `names` is.
+        let slot = |name: &[u8]| (name.len() * 5 + usize::from(name[0] | 0x20)) % 64;
+        let mut candidates = [0u32; 64];
+        for (at, name) in names.iter().enumerate() {
+            candidates[slot(name.as_bytes())] |= 1 << at;
+        }
         let mut found = [None; N];
-        for field in self.fields() {
-            let field = field?;
-            if let Some(at) = names.iter().position(|name| field.is(name))
-                && found[at].replace(field).is_some()
-            {
-                return Err(field.error(REPEATED));
+        for text in self.field_texts() {
+            let (name, value) = Field::split(self.document, text)?;
+            let mut left = candidates[slot(name)];
+            while left != 0 {
+                let at = left.trailing_zeros() as usize;
+                left &= left - 1;
+                let field = Field::new(self.document, name, value);
+                if field.is(names[at]) && found[at].replace(field).is_some() {
+                    return Err(field.error(REPEATED));
+                }
             }
         }
         Ok(found)

@@ -38,10 +38,11 @@ impl<'a> Version<'a> {
         let Ok(length) = u16::try_from(text.len()) else {
             return fail("it is too long");
         };
+        const PLAIN: [bool; 256] = alphanumeric_or(b".+~_");
         let (mut colon, mut hyphen) = (None, None);
         for (at, byte) in (0..length).zip(text.bytes()) {
             match byte {
-                b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'.' | b'+' | b'~' | b'_' => {}
+                _ if PLAIN[usize::from(byte)] => {}
                 b':' => colon = colon.or(Some(at)),
                 b'-' => hyphen = Some(at),
                 _ => return fail("only letters, digits and . + ~ - : are allowed"),
@@ -85,6 +86,19 @@ impl<'a> Version<'a> {
     }
 }
 
+/// By byte: whether it is an ASCII letter or digit, or one of `others`.
+pub(crate) const fn alphanumeric_or(others: &[u8]) -> [bool; 256] {
+    let (mut table, mut at) = ([false; 256], 0);
+    while at < table.len() {
+        table[at] |= (at as u8).is_ascii_alphanumeric();
+        if at < others.len() {
+            table[others[at] as usize] = true;
+        }
+        at += 1;
+    }
+    table
+}
+
 /// Compares alternating runs of other characters and of digits.
 fn compare_part(mut a: &[u8], mut b: &[u8]) -> Ordering {
     /// A tilde sorts before the end of a run, and letters before all other characters.
@@ -107,6 +121,13 @@ fn compare_part(mut a: &[u8], mut b: &[u8]) -> Ordering {
         (digits, *rest) = rest[zeros..].split_at(length);
         (length, digits)
     }
+    // What both start with decides nothing, up to the number in which they may differ.
+    let same = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let start = a[..same]
+        .iter()
+        .rposition(|byte| !byte.is_ascii_digit())
+        .map_or(0, |at| at + 1);
+    (a, b) = (&a[start..], &b[start..]);
     while !a.is_empty() || !b.is_empty() {
         let order = match (weight(a), weight(b)) {
             (0, 0) => {

@@ -82,7 +82,7 @@ impl System {
         }
         let position = |arch| self.architectures().iter().position(|own| own == arch);
         // The sort is stable, so equal versions stay in the order in which apt reads them.
-        listings.sort_by_key(|listing| (position(listing.arch), listing.build.version));
+        listings.sort_by_cached_key(|listing| (position(listing.arch), listing.build.version));
         (listings.chunk_by_mut(|a, b| a.arch == b.arch))
             .map(|listings| {
                 let arch = Some(listings[0].arch);

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::table::{Entry, Role, Table};
+use crate::field::is_word;
 use crate::stanza::{REPEATED, split_field};
 use crate::{Document, Error, MAX_RELATIONS, Result, Stanza, Stanzas};
 
@@ -55,17 +56,24 @@ fn scan_share(mut stanzas: Stanzas) -> Result<Vec<Entry>> {
         let (mut package, mut second, mut provides) = (None, None, None);
         let (mut essential, mut replaces) = (false, None);
         let stanza = stanzas.next_with(|line| {
-            if let [b'P' | b'p', ..] = line {
-                if let Some(value) = value_of(line, "Package") {
-                    second = second.or(package.replace(value).and(Some(line)));
-                } else if let Some(value) = value_of(line, "Provides") {
-                    provides = Some(value);
+            // Three letters tell these fields from all usual ones.
+            match line
+                .first_chunk()
+                .map(|start| start.map(|byte: u8| byte | 0x20))
+            {
+                Some([b'p', b'a', b'c']) => {
+                    let value = value_of(line, "Package");
+                    second = second.or(value.and(package).and(Some(line)));
+                    package = value.or(package);
                 }
-            } else if let [b'R' | b'r', ..] = line {
-                replaces = replaces.or_else(|| value_of(line, "Replaces"));
-            } else if let [b'E' | b'e', ..] = line {
-                essential |=
-                    value_of(line, "Essential").is_some_and(|v| v.eq_ignore_ascii_case(b"yes"));
+                Some([b'p', b'r', b'o']) => provides = value_of(line, "Provides").or(provides),
+                Some([b'r', b'e', b'p']) => {
+                    replaces = replaces.or_else(|| value_of(line, "Replaces"))
+                }
+                Some([b'e', b's', b's']) => {
+                    essential |= value_of(line, "Essential").is_some_and(|own| is_word(own, "yes"))
+                }
+                _ => {}
             }
         });
         let Some(stanza) = stanza else {
@@ -103,10 +111,10 @@ fn scan_share(mut stanzas: Stanzas) -> Result<Vec<Entry>> {
 }
 
 /// The value of the field that `line` starts, if it has this name.
-#[inline]
+#[inline(always)]
 fn value_of<'a>(line: &'a [u8], name: &str) -> Option<&'a [u8]> {
     let (start, rest) = line.split_at_checked(name.len())?;
-    if !start.eq_ignore_ascii_case(name.as_bytes()) {
+    if !is_word(start, name) {
         return None;
     }
     let value = split_field(rest).0.trim_ascii().strip_prefix(b":")?;

@@ -9,7 +9,7 @@ pub enum Error {
     #[error(transparent)]
     Input(#[from] gpusolve_archive::Error),
     /// No package has or provides a requested name.
-    #[error("unknown package '{name}'")]
+    #[error("unknown {} '{name}'", if name.starts_with('@') { "role" } else { "package" })]
     UnknownName {
         /// The name.
         name: String,
@@ -30,6 +30,9 @@ pub enum Error {
     /// The request makes no sense.
     #[error("{0}")]
     Request(String),
+    /// The deadline came before a plan or a refusal was known.
+    #[error("time ran out before it was known whether a plan exists")]
+    TimedOut,
     /// The validator rejected a plan. This is a bug.
     #[error("internal error, please report it: {0}")]
     Internal(String),

@@ -22,11 +22,11 @@
 //! # Ok::<(), gpusolve_solver::Error>(())
 //! ```
 //!
-//! The problem is NP-complete, and varisat cannot be interrupted. To bound the time that a hostile
-//! index can take, call from a thread or a process that you can abandon.
+//! The problem is NP-complete. [`Planner::set_deadline`] bounds the time that a hard index can take.
 
 mod error;
 mod facts;
+mod installable;
 mod ops;
 mod options;
 mod platform;

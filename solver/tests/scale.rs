@@ -36,6 +36,31 @@ fn a_chain_100_000_deep_is_planned_and_explained() {
 }
 
 #[test]
+fn each_link_of_a_broken_chain_has_the_cause_and_a_short_explanation() {
+    let clash = "a 1; Depends: b \n b 1; Conflicts: a";
+    for end in ["gone", "a"] {
+        let checked = check(&system(&(synthetic::chain(5000, end) + clash)), &[]).unwrap();
+        let links: Vec<_> = checked
+            .broken
+            .iter()
+            .filter(|own| own.name.starts_with("link"))
+            .collect();
+        assert_eq!((links.len(), checked.broken.len()), (5001, 5002));
+        for link in &links {
+            assert_eq!(link.refusal.causes, links[0].refusal.causes);
+            assert!(
+                matches!(&link.refusal.steps[0], Step::Chain(chain) if chain.len() < 12)
+                    || link.refusal.steps.len() == 1
+            );
+        }
+        assert_eq!(
+            links[0].refusal.causes == [Step::NothingMeets("gone".into(), None)],
+            end == "gone"
+        );
+    }
+}
+
+#[test]
 fn a_small_pigeonhole_is_refuted_by_search() {
     let refusal = plan(&synthetic::pigeonhole(5), &["flock"]).unwrap_err();
     // Six needs, and a conflict for each pair of pigeons in each hole.

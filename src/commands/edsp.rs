@@ -28,8 +28,9 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     let scenario = Scenario::read(input, &config)?;
     let (request, facts) = (request_of(&scenario)?, planning::facts(&[])?);
     let mut planner = Planner::new(&scenario.system, &facts)?;
-    let answer = match args.timeout.run(|| planner.plan(&request))? {
+    let answer = match args.timeout.plan(&mut planner, &request)? {
         Outcome::Plan(plan) => {
+            args.timeout.require_proof(&plan)?;
             let kept = never_autoremoved(&config);
             let is_kept = |name: &str| kept.iter().any(|pattern| pattern.matches(name));
             let unneeded = planner.unneeded(&plan, is_kept)?;

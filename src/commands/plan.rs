@@ -128,7 +128,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
             return refuse(refusal, system);
         }
         let mut planner = Planner::new(system, &facts)?;
-        let outcome = args.timeout.run(|| planner.plan(request));
+        let outcome = args.timeout.plan(&mut planner, request);
         if problems.len() > 1 && !matches!(outcome, Ok(Outcome::Plan(_))) {
             output::notice(format_args!("there is no plan for {}", system.native()));
         }
@@ -146,6 +146,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         plans.push(plan);
     }
     let solved = Vec::from_iter(problems.iter().zip(plans.iter().map(|plan| &**plan)));
+    let proof = plans
+        .iter()
+        .try_for_each(|plan| args.timeout.require_proof(plan));
+    let update = update.filter(|_| proof.is_ok());
     let revision = update.as_ref().map(|it| it.revise(&solved)).transpose()?;
     if let Some((update, revision)) = update.as_ref().zip(revision.as_ref())
         && let Some(refusal) = args.lock.record(update, revision)?
@@ -156,13 +160,14 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         Format::Text => print_text(&args, &solved)?,
         Format::Json => print_json(&args, &solved, revision.as_ref())?,
         Format::Dot => output::print(&String::from_iter(solved.iter().map(|it| dot::plan(it.1))))?,
+        Format::Pins | Format::Dockerfile if proof.is_err() => {}
         Format::Pins if pins.is_empty() => output::remark("the plan has nothing to pin"),
         Format::Pins => output::print(&wording::pins(&pins))?,
         Format::Apt | Format::Dockerfile => {
             print_command(&args, &solved, revision.as_ref(), &facts)?
         }
     }
-    Ok(Answer::Yes)
+    proof.map(|()| Answer::Yes)
 }
 
 fn print_text(args: &Args, solved: &Solved) -> anyhow::Result<()> {

@@ -1,10 +1,17 @@
-//! `--timeout`. varisat cannot be interrupted, so a second thread ends the process.
+//! `--timeout`. A planner keeps to it by itself, and gives what it has found. Any other work is ended
+//! with the process, by a second thread.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use anyhow::{anyhow, ensure};
+use gpusolve_solver::{Error, Outcome, Plan, Planner, Request};
 
 use crate::options::seconds;
 use crate::output;
+
+/// How long a planner has after the limit to complete what it has found.
+const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Timeout {
@@ -15,23 +22,56 @@ pub struct Timeout {
 }
 
 impl Timeout {
+    /// The answer to a request. It may be a plan that is not proven best: see [`require_proof`](Self::require_proof).
+    pub fn plan<'a>(
+        &self,
+        planner: &mut Planner<'a>,
+        request: &Request,
+    ) -> anyhow::Result<Outcome<'a>> {
+        if let Some(deadline) = Instant::now().checked_add(self.limit) {
+            planner.set_deadline(deadline);
+        }
+        match self.watch(self.limit.saturating_add(GRACE), || planner.plan(request)) {
+            Err(Error::TimedOut) => Err(anyhow!(self.message())),
+            outcome => Ok(outcome?),
+        }
+    }
+
+    /// Fails for a plan that is not proven best. Such a plan is shown, but nothing is done with it.
+    pub fn require_proof(&self, plan: &Plan) -> anyhow::Result<()> {
+        ensure!(
+            plan.is_proven(),
+            "timed out after {} s with a plan that is valid, but not proven best; raise --timeout, \
+             or take this plan from 'gpusolve plan --format apt'",
+            self.limit.as_secs_f64()
+        );
+        Ok(())
+    }
+
     /// Runs `work`, which prints nothing; or exits with status 2 if it takes too long.
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.watch(self.limit, work)
+    }
+
+    fn watch<T>(&self, limit: Duration, work: impl FnOnce() -> T) -> T {
         let (running, watched) = mpsc::channel::<()>();
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                if watched.recv_timeout(self.limit) == Err(RecvTimeoutError::Timeout) {
-                    output::notice(format_args!(
-                        "timed out after {} s, so it is not known whether a plan exists; \
-                         raise --timeout, or ask for less at once",
-                        self.limit.as_secs_f64()
-                    ));
-                    std::process::exit(2);
-                }
-            });
-            // Dropped on a panic too, which lets the other thread end.
-            let _running = running;
-            work()
-        })
+        let message = self.message();
+        // Nobody waits for this thread: waking it up takes a noticeable part of a short plan.
+        std::thread::spawn(move || {
+            if watched.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                output::notice(message);
+                std::process::exit(2);
+            }
+        });
+        // Dropped on a panic too, which lets the other thread end.
+        let _running = running;
+        work()
+    }
+
+    fn message(&self) -> String {
+        format!(
+            "timed out after {} s, so it is not known whether a plan exists; raise --timeout, or ask for less at once",
+            self.limit.as_secs_f64()
+        )
     }
 }

@@ -138,6 +138,7 @@ pub fn predicate(claim: &Claim) -> String {
         Claim::Manual => "was installed manually, and nothing takes its place".into(),
         Claim::Older => "would be a downgrade".into(),
         Claim::Phased => "is a phased update that has not reached this machine yet".into(),
+        Claim::Broken => "cannot be installed".into(),
         Claim::NotLocked => "is not the version in the lock file".into(),
         Claim::PinnedOver(place) => format!("is pinned by {}", preferences(place)),
         Claim::AlsoChanges(labels) => format!("would also change {}", short_list(labels, "and")),

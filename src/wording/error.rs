@@ -34,6 +34,6 @@ pub fn advice(error: &Error) -> String {
             format!(": it is written {}.{} here", own.major / 10, own.major % 10)
         }
         Error::UnknownCapability(_) => ": it is older than any that is known".into(),
-        Error::Input(_) | Error::Request(_) | Error::Internal(_) => String::new(),
+        Error::Input(_) | Error::Request(_) | Error::TimedOut | Error::Internal(_) => String::new(),
     }
 }

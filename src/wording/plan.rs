@@ -59,6 +59,7 @@ pub fn warning(warning: &Warning) -> String {
                 "CUDA {series} is newer than driver {driver}, so features that need its own driver will fail"
             )
         }
+        Warning::NotProvenBest => "time ran out, so this plan is valid but not proven best".into(),
         Warning::Reboot => "the GPU driver or its module changes, so a reboot must follow".into(),
         Warning::Stub(stub, driver) => {
             let target =

@@ -52,6 +52,9 @@ impl From<&Refusal> for Explanation {
             lines.push(format!("Apart from that, {}", headline(&other.wishes)));
             lines.extend(reasoning(&other.steps));
         }
+        if refusal.is_cut_short {
+            lines.push("Time ran out, so there may be a shorter reason, and more fixes.".into());
+        }
         let mut causes: Vec<_> = refusal.causes.iter().map(step).collect();
         causes.sort();
         causes.dedup();

@@ -76,6 +76,12 @@ impl Facts {
         part.driver().is_some() || part.module().is_some()
     }
 
+    /// Whether a build is a kernel image or a GPU's kernel module, which only a reboot puts to use.
+    pub fn is_kernel_or_module(&self, build: &Build) -> bool {
+        let part = self.parts(build.name)(build);
+        part.is_dkms() || matches!(part, Part::Kernel(_) | Part::Prebuilt(..) | Part::Amdgpu(_))
+    }
+
     /// What the facts make of a build, for those who write patterns. The form may change.
     pub fn describe(&self, build: &Build) -> Option<String> {
         Some(self.parts(build.name)(build))
@@ -87,9 +93,13 @@ impl Facts {
     pub(crate) fn parts<'a>(&self, name: &'a str) -> impl Fn(&Build<'a>) -> Part<'a> {
         let name = Text::new(name);
         let readings: Vec<_> = (self.package.iter())
+            .filter(|entry| name.may_match(&entry.name))
             .filter_map(|entry| Some((entry, name.first(&entry.name, Captures::default())?)))
             .collect();
         move |build| {
+            if readings.is_empty() {
+                return Part::None;
+            }
             let version = Text::new(without_epoch(build.version.as_str()));
             let mut parts = readings
                 .iter()

@@ -9,6 +9,9 @@ use super::{CudaKind, DriverKind, Module, Part, Release, Series, stem_and_varian
 /// NVIDIA's first packages were for CUDA 5. In `libgloo-cuda-0`, the number is a library's.
 const FIRST_CUDA: u16 = 5;
 
+/// No name of a part of the driver has a shorter first word.
+const FIRST_WORD: usize = 4;
+
 /// One `[[package]]` entry. Of each list that is not empty, one template must match.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -58,14 +61,13 @@ pub(super) fn without_epoch(version: &str) -> &str {
 
 /// The driver branch that a name such as `nvidia-utils-535-server` holds.
 pub(crate) fn branch_in(name: &str) -> Option<u16> {
-    let word = name.split('-').find(|word| is_branch(word))?;
+    let word = name.split(['-']).find(|word| is_branch(word))?;
     word[..3].parse().ok()
 }
 
 /// `535`, or Debian's `390xx`.
 pub(super) fn is_branch(word: &str) -> bool {
-    let digits = word.trim_end_matches("xx");
-    digits.len() == 3 && digits.bytes().all(|byte| byte.is_ascii_digit())
+    matches!(word.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', rest @ ..] if matches!(rest, b"" | b"xx"))
 }
 
 impl Reading {
@@ -116,9 +118,10 @@ fn is_stub(part: Part, build: &Build) -> bool {
 /// Whether `later` names the part of Ubuntu's driver that `name` does, in a later branch.
 pub(crate) fn is_later_branch(later: &str, name: &str) -> bool {
     let is_switched = |word: &&str| matches!(*word, "tesla" | "legacy");
-    branch_in(later)
-        .zip(branch_in(name))
-        .is_some_and(|(a, b)| a > b)
+    later.get(..FIRST_WORD) == name.get(..FIRST_WORD)
+        && branch_in(later)
+            .zip(branch_in(name))
+            .is_some_and(|(a, b)| a > b)
         && {
             let [(stem, variant), (other, _)] = [name, later].map(stem_and_variant);
             stem == other && !variant.iter().any(is_switched)

@@ -89,17 +89,27 @@ impl<'a> Text<'a> {
         if templates.is_empty() {
             return Some(known);
         }
-        let Self(text, bytes) = self;
         (templates.iter())
-            .filter(|template| template.bytes & !bytes == 0)
-            .find_map(|template| read(&template.tokens, text, 0, known))
+            .filter(|template| self.fits(template))
+            .find_map(|template| read(&template.tokens, self.0, 0, known))
+    }
+
+    /// Whether [`first`](Self::first) is worth a call.
+    #[inline]
+    pub(super) fn may_match(self, templates: &[Template]) -> bool {
+        templates.is_empty() || templates.iter().any(|template| self.fits(template))
+    }
+
+    #[inline]
+    fn fits(self, template: &Template) -> bool {
+        template.bytes & !self.1 == 0
     }
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct Template {
-    tokens: Vec<Token>,
+    tokens: Box<[Token]>,
     /// The kinds of bytes that every matching text has.
     bytes: u64,
 }
@@ -136,7 +146,10 @@ impl TryFrom<String> for Template {
             _ => kinds_of_bytes("0"),
         };
         let bytes = tokens.iter().fold(0, |set, token| set | needed(token));
-        Ok(Self { tokens, bytes })
+        Ok(Self {
+            tokens: tokens.into(),
+            bytes,
+        })
     }
 }
 

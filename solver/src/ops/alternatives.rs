@@ -1,6 +1,6 @@
 //! Other requests that a plan points to. Each has been searched for.
 
-use super::solve::solve;
+use super::solve::try_solve;
 use crate::error::Error;
 use crate::options::GpuOptions;
 use crate::report::{Plan, changes_driver};
@@ -47,7 +47,7 @@ pub(super) fn join_moves(universe: &mut Universe, plan: &mut Plan) -> Result<(),
             ..request.clone()
         };
         let mut trial = Problem::new(universe, &trial, Aim::Best)?;
-        let possible = matches!(solve(universe, &mut trial)?, Found::Plan(_));
+        let possible = matches!(try_solve(universe, &mut trial)?, Some(Found::Plan(_)));
         group
             .into_iter()
             .for_each(|moved_by| *moved_by = possible.then(|| request.clone()));
@@ -77,7 +77,7 @@ pub(super) fn instead(
     }
     let mut other = problem.clone();
     other.aim = Aim::RemoveRatherThanDisturb;
-    let Found::Plan(removing) = solve(universe, &mut other)? else {
+    let Some(Found::Plan(removing)) = try_solve(universe, &mut other)? else {
         return Ok(None);
     };
     let is_extra = |&package: &PackageId| {

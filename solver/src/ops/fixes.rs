@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use gpusolve_archive::Operator;
 
 use super::siblings::siblings;
-use super::solve::{explain, solve};
+use super::solve::{explain, try_solve};
 use crate::error::Error;
 use crate::facts::Series;
 use crate::platform::GpuRule;
@@ -32,10 +32,10 @@ pub(super) fn refuse<'a>(
     let mut blamed = refusal.wishes.clone();
     while !blamed.is_empty() && refusal.also.len() < MOST_AMENDMENTS {
         rest.wishes.retain(|wish| !blamed.contains(wish));
-        let mut next = Problem::new(universe, &rest, Aim::Best)?;
         blamed.clear();
+        let mut next = Problem::new(universe, &rest, Aim::Best)?;
         if !rest.wishes.is_empty()
-            && let Found::Contradiction(model) = solve(universe, &mut next)?
+            && let Some(Found::Contradiction(model)) = try_solve(universe, &mut next)?
         {
             let (other, _) = explain(universe, &next, &model)?;
             blamed.clone_from(&other.wishes);
@@ -63,7 +63,31 @@ pub(super) fn refuse<'a>(
     for alike in refusal.fixes.chunk_by_mut(|a, b| swaps(a) && swaps(b)) {
         alike.sort_by_key(|fix| fix.removes.len() + fix.downgrades.len());
     }
-    Ok(refusal)
+    refusal.is_cut_short = universe.is_out_of_time();
+    Ok(in_request_order(refusal, &problem.request))
+}
+
+/// The refusal, headed by the conflict of the earliest wish.
+fn in_request_order(mut refusal: Refusal, request: &Request) -> Refusal {
+    let (mut all, fixes) = (
+        std::mem::take(&mut refusal.also),
+        std::mem::take(&mut refusal.fixes),
+    );
+    let is_cut_short = refusal.is_cut_short;
+    all.push(refusal);
+    all.sort_by_key(|own| {
+        request
+            .wishes
+            .iter()
+            .position(|wish| own.wishes.contains(wish))
+    });
+    let first = all.remove(0);
+    Refusal {
+        also: all,
+        fixes,
+        is_cut_short,
+        ..first
+    }
 }
 
 /// Makes `first`, and then whatever else the request needs for a plan. One hold or missing package
@@ -84,9 +108,12 @@ fn chain(
             Err(Error::UnknownName { .. }) => continue,
             other => other?,
         };
-        let model = match solve(universe, &mut problem)? {
-            Found::Plan(state) => return Ok(Some(fix(universe, request, &problem, &state, trial))),
-            Found::Contradiction(model) => model,
+        let model = match try_solve(universe, &mut problem)? {
+            Some(Found::Plan(state)) => {
+                return Ok(Some(fix(universe, request, &problem, &state, trial)));
+            }
+            Some(Found::Contradiction(model)) => model,
+            None => break,
         };
         let hides_more = matches!(
             next,
@@ -98,8 +125,7 @@ fn chain(
         if !hides_more && refusal.also.is_empty() {
             continue;
         }
-        let core = core::minimal(universe, &model.rules, &Vec::from_iter(0..model.hard))
-            .unwrap_or_default();
+        let core = core::minimal(universe, &model.rules, model.hard)?;
         let wishes: Vec<_> = (core.iter())
             .filter_map(|&number| match *model.rules.rule(number) {
                 Rule::Request(position) => {
@@ -189,13 +215,9 @@ fn amendments<'a>(
             Rule::Keep(_, Guard::NoRemove) => found.push((5, Amendment::AllowRemovals)),
             // Assuming a package that exists at another version would only hide the fault.
             Rule::Depends(build, group)
-                if (Describer {
-                    universe,
-                    problem,
-                    rules: &model.rules,
-                })
-                .spans(build, group)
-                .is_empty() =>
+                if Describer::new(universe, problem, &model.rules)
+                    .spans(build, group)
+                    .is_empty() =>
             {
                 let absent = group
                     .alternatives()

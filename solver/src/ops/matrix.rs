@@ -14,6 +14,10 @@ use crate::search::Found;
 use crate::universe::{Span, Universe};
 use crate::validate::breaches;
 
+/// The cells are split into this many shares, each of which reads the packages that it needs anew.
+const SHARES: usize = 16;
+const SMALLEST_SHARE: usize = 32;
+
 /// How two versions get along.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
@@ -50,20 +54,11 @@ pub fn matrix(
         members(&mut universe, rows)?,
         members(&mut universe, columns)?,
     );
-    let share = rows.len().div_ceil(rayon::current_num_threads());
-    let shares = rows.par_chunks(share).map(|rows| {
-        let mut universe = Universe::new(system, facts)?;
-        let mut row = |row| {
-            columns
-                .iter()
-                .map(|column| fit(&mut universe, base, [row, column]))
-                .collect()
-        };
-        rows.iter()
-            .map(&mut row)
-            .collect::<Result<Vec<Vec<_>>, _>>()
-    });
-    let cells = shares.collect::<Result<Vec<_>, Error>>()?.concat();
+    let pairs = rows
+        .iter()
+        .flat_map(|row| columns.iter().map(move |column| [row, column]));
+    let fits = fits(system, facts, base, &Vec::from_iter(pairs))?;
+    let cells = fits.chunks(columns.len()).map(<[Fit]>::to_vec).collect();
     let (rows, cells) = fold(rows, cells);
     let (columns, cells) = fold(columns, transpose(&cells));
     Ok(Matrix {
@@ -71,6 +66,25 @@ pub fn matrix(
         columns,
         cells: transpose(&cells),
     })
+}
+
+/// How each pair gets along.
+fn fits(
+    system: &System,
+    facts: &Facts,
+    base: &Request,
+    pairs: &[[&Member; 2]],
+) -> Result<Vec<Fit>, Error> {
+    let shares = pairs
+        .par_chunks(pairs.len().div_ceil(SHARES).max(SMALLEST_SHARE))
+        .map(|pairs| {
+            let mut universe = Universe::new(system, facts)?;
+            pairs
+                .iter()
+                .map(|&pair| fit(&mut universe, base, pair))
+                .collect::<Result<Vec<_>, _>>()
+        });
+    Ok(shares.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 fn members(universe: &mut Universe, text: &str) -> Result<Vec<Member>, Error> {

@@ -1,5 +1,7 @@
 //! Plans for requests on one system.
 
+use std::time::Instant;
+
 use gpusolve_archive::Build;
 use gpusolve_archive::apt::System;
 
@@ -9,7 +11,7 @@ use super::solve::solve;
 use super::unneeded::unneeded;
 use crate::error::Error;
 use crate::facts::{Facts, Part};
-use crate::report::{PinRecord, Plan, Refusal, assemble, pins_for_stack};
+use crate::report::{PinRecord, Plan, Refusal, Warning, assemble, pins_for_stack};
 use crate::request::Request;
 use crate::rules::{Aim, Problem};
 use crate::search::Found;
@@ -37,6 +39,13 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// Sets the time after which no question is searched for long. An answer may then be a plan that
+    /// is [not proven best](Plan::is_proven), a refusal that is [cut short](Refusal::is_cut_short), or
+    /// [`Error::TimedOut`]. A search by varisat that is given up keeps a thread busy until it ends.
+    pub fn set_deadline(&mut self, deadline: Instant) {
+        self.universe.deadline = Some(deadline);
+    }
+
     /// The best plan for a request, or why it has none.
     pub fn plan(&mut self, request: &Request) -> Result<Outcome<'a>, Error> {
         let universe = &mut self.universe;
@@ -53,6 +62,8 @@ impl<'a> Planner<'a> {
         }
         let mut plan = assemble(universe, &mut problem, &state)?;
         plan.instead = removing;
+        plan.warnings
+            .extend(problem.is_cut_short.then_some(Warning::NotProvenBest));
         join_moves(universe, &mut plan)?;
         Ok(Outcome::Plan(plan.into()))
     }

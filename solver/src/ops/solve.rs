@@ -19,25 +19,32 @@ pub(super) fn solve<'a>(
     Ok(found)
 }
 
+/// As [`solve`], for a question on the side, which goes without an answer once time has run out.
+pub(super) fn try_solve<'a>(
+    universe: &mut Universe<'a>,
+    problem: &mut Problem,
+) -> Result<Option<Found<'a>>, Error> {
+    if universe.is_out_of_time() {
+        return Ok(None);
+    }
+    match solve(universe, problem) {
+        Err(Error::TimedOut) => Ok(None),
+        found => found.map(Some),
+    }
+}
+
 /// The refusal for a contradiction, without fixes, and the numbers of its rules.
 pub(super) fn explain<'a>(
     universe: &Universe<'a>,
     problem: &Problem,
     model: &Model<'a>,
 ) -> Result<(Refusal, Vec<usize>), Error> {
-    let core = core::minimal(universe, &model.rules, &Vec::from_iter(0..model.hard));
-    let core = core.ok_or_else(|| {
-        Error::Internal("varisat finds a plan where the ranking found none".into())
-    })?;
-    Ok((
-        Derivation::refusal(
-            Describer {
-                universe,
-                problem,
-                rules: &model.rules,
-            },
-            &core,
-        ),
-        core,
-    ))
+    let core = core::minimal(universe, &model.rules, model.hard)?;
+    let describer = Describer::new(universe, problem, &model.rules);
+    let derivation = Derivation::new(describer, core.iter().copied());
+    let refusal = Refusal {
+        edges: derivation.edges(),
+        ..derivation.refusal()
+    };
+    Ok((refusal, core))
 }

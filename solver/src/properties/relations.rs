@@ -407,8 +407,7 @@ fn each_explanation_is_a_certified_and_minimal_contradiction() {
         let universe = &mut Universe::new(&system, &facts).unwrap();
         let mut problem = Problem::new(universe, &request(&mut rng), Aim::Best).unwrap();
         if let Found::Contradiction(model) = search(universe, &mut problem).unwrap() {
-            let core =
-                core::minimal(universe, &model.rules, &Vec::from_iter(0..model.hard)).unwrap();
+            let core = core::minimal(universe, &model.rules, model.hard).unwrap();
             assert!(
                 !is_satisfiable(universe, &model.rules, &core, None),
                 "seed {seed}"

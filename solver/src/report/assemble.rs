@@ -5,7 +5,6 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 use gpusolve_archive::apt::State;
 
-use super::describe::Describer;
 use super::plan::{Install, PassedOver, Plan, Present, Removal};
 use super::reasons::Reasons;
 use super::{stack, warnings};
@@ -46,22 +45,13 @@ pub(crate) fn assemble<'a>(
     let mut model = Model::default();
     if needs_reasons {
         problem.open(universe, rivals, Breadth::Likeliest)?;
-        model = Model::new(universe, problem)?;
+        model = Model::of_relations(universe, problem)?;
+        model.complete(universe, problem);
         model.add_nearest(universe, problem);
     }
 
     let (universe, problem) = (&*universe, &*problem);
-    let reasons = LazyCell::new(|| {
-        Reasons::new(
-            Describer {
-                universe,
-                problem,
-                rules: &model.rules,
-            },
-            &model,
-            selection,
-        )
-    });
+    let reasons = LazyCell::new(|| Reasons::new(universe, problem, &model, selection));
     let freed = |build: Option<BuildId>| {
         build
             .and_then(|build| universe.offer(build).build.download().ok()?.installed_size)

@@ -34,32 +34,32 @@ fn covers(spans: &[Span], all: Span) -> bool {
 }
 
 impl<'d, 'a> Derivation<'d, 'a> {
-    /// The refusal, without fixes, that the rules with the numbers in `core` make.
-    pub(crate) fn refusal(describer: Describer<'d, 'a>, core: &[usize]) -> Refusal {
-        let derivation = Self::new(describer, core);
-        let Describer { problem, rules, .. } = describer;
-        let origin = |&number: &usize| match *rules.rule(number) {
-            Rule::Request(position) => {
-                Some(problem.request.wishes[problem.goals[position].origin].clone())
-            }
+    /// The refusal, without edges and fixes.
+    pub(crate) fn refusal(&self) -> Refusal {
+        let Describer { wishes, goals, .. } = self.describer;
+        let origin = |group| match *self.rule(group) {
+            Rule::Request(position) => Some(wishes[goals[position].origin].clone()),
             _ => None,
         };
-        let mut wishes: Vec<_> = core.iter().filter_map(origin).collect();
+        let mut wishes: Vec<_> = self.groups.iter().filter_map(origin).collect();
         wishes.dedup();
+        let clashes = self.version_clashes();
         Refusal {
             wishes,
-            steps: derivation.steps(),
-            causes: derivation.causes(),
-            edges: derivation.edges(),
+            steps: [self.steps(), clashes.clone()].concat(),
+            causes: [self.causes(), clashes].concat(),
+            edges: Vec::new(),
             also: Vec::new(),
             fixes: Vec::new(),
+            is_cut_short: false,
         }
     }
 
-    fn new(describer: Describer<'d, 'a>, core: &[usize]) -> Self {
+    /// The derivation from the rules with the numbers in `core`.
+    pub(crate) fn new(describer: Describer<'d, 'a>, core: impl Iterator<Item = usize>) -> Self {
         let (mut groups, mut by_package) = (Vec::new(), HashMap::<_, Vec<_>>::default());
         let (mut numbers, rules) = (HashMap::default(), describer.rules);
-        for &rule in core {
+        for rule in core {
             let package = describer.package(rule);
             let number = *numbers
                 .entry((package, describer.key(rule)))
@@ -142,10 +142,9 @@ impl<'d, 'a> Derivation<'d, 'a> {
             match *self.rule(root) {
                 // The refusal's list of wishes has named it.
                 Rule::Request(position) => {
-                    let problem = self.describer.problem;
-                    let goal = &problem.goals[position];
+                    let goal = &self.describer.goals[position];
                     told[number] =
-                        goal.package.is_some() && problem.request.wishes[goal.origin] == goal.wish;
+                        goal.package.is_some() && self.describer.wishes[goal.origin] == goal.wish;
                 }
                 _ if !root.spans.iter().any(leads_on) => continue,
                 _ => {}
@@ -169,7 +168,6 @@ impl<'d, 'a> Derivation<'d, 'a> {
             .collect();
         rest.sort_by_key(|group| self.rule(group).build().is_none());
         steps.extend(rest.into_iter().map(|group| self.step(group)));
-        steps.extend(self.version_clashes());
         steps
     }
 
@@ -290,7 +288,8 @@ impl<'d, 'a> Derivation<'d, 'a> {
         let ends = self
             .groups
             .iter()
-            .filter(|group| !self.is_dependency(group) && !self.is_root(group));
+            .filter(|group| !self.is_dependency(group) && !self.is_root(group))
+            .filter(|group| !matches!(self.rule(group), Rule::Broken(_)));
         let cause = |group| match *self.rule(group) {
             Rule::Depends(build, relation) => {
                 let arch = universe.package(universe.owner(build)).arch;
@@ -304,11 +303,11 @@ impl<'d, 'a> Derivation<'d, 'a> {
             }
             _ => self.step(group),
         };
-        ends.map(cause).chain(self.version_clashes()).collect()
+        ends.map(cause).collect()
     }
 
     /// The groups as a graph over package names.
-    fn edges(&self) -> Vec<Edge> {
+    pub(crate) fn edges(&self) -> Vec<Edge> {
         let universe = self.describer.universe;
         let mut edges = Vec::new();
         for group @ Group { spans, .. } in &self.groups {

@@ -6,6 +6,7 @@ use super::statement::{
     Claim, Member, RelationText, Shortage, Statement, Stock, Supply, Versions, Violation,
 };
 use crate::platform::driver_of;
+use crate::request::Wish;
 use crate::rules::{Goal, Problem, Rule, Rules};
 use crate::universe::{BuildId, PackageId, Selection, Span, Strength, Universe};
 use crate::validate::Breach;
@@ -71,11 +72,25 @@ fn stock(universe: &Universe, package: PackageId) -> Stock {
 #[derive(Clone, Copy)]
 pub(crate) struct Describer<'d, 'a> {
     pub(crate) universe: &'d Universe<'a>,
-    pub(crate) problem: &'d Problem,
+    pub(crate) wishes: &'d [Wish],
+    pub(crate) goals: &'d [Goal],
     pub(crate) rules: &'d Rules<'a>,
 }
 
-impl<'d> Describer<'d, '_> {
+impl<'d, 'a> Describer<'d, 'a> {
+    pub(crate) fn new(
+        universe: &'d Universe<'a>,
+        problem: &'d Problem,
+        rules: &'d Rules<'a>,
+    ) -> Self {
+        Self {
+            universe,
+            wishes: &problem.request.wishes,
+            goals: &problem.goals,
+            rules,
+        }
+    }
+
     /// The package that a rule is about. A request may be about several.
     pub(super) fn package(self, number: usize) -> Option<PackageId> {
         let rule = self.rules.rule(number);
@@ -131,7 +146,7 @@ impl<'d> Describer<'d, '_> {
         let version =
             |build: Option<BuildId>| build.map(|build| universe.version(build).to_string());
         match *self.rules.rule(numbers[0]) {
-            Rule::Request(position) => self.request(&self.problem.goals[position]),
+            Rule::Request(position) => self.request(&self.goals[position]),
             Rule::Depends(build, group) => Claim::Depends(
                 group.kind,
                 self.relation(numbers),
@@ -174,6 +189,7 @@ impl<'d> Describer<'d, '_> {
             Rule::Manual(_) => Claim::Manual,
             Rule::Older(_) => Claim::Older,
             Rule::Phased(_) => Claim::Phased,
+            Rule::Broken(_) => Claim::Broken,
         }
     }
 

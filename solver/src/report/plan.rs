@@ -36,6 +36,14 @@ pub struct Plan<'a> {
 }
 
 impl Plan<'_> {
+    /// Whether it is known to be the best plan. It is, unless time ran out.
+    pub fn is_proven(&self) -> bool {
+        !self
+            .warnings
+            .iter()
+            .any(|own| matches!(own, Warning::NotProvenBest))
+    }
+
     /// The bytes to download, as far as the indexes give sizes.
     pub fn download_size(&self) -> u64 {
         self.install
@@ -211,6 +219,8 @@ pub enum Warning {
     Unrecoverable(Vec<String>),
     /// The plan also mends the unmet dependencies of these.
     Mends(Vec<String>),
+    /// Time ran out. The plan is valid, but a better one may exist.
+    NotProvenBest,
     /// A remark that the caller has added.
     Remark(String),
 }

@@ -2,20 +2,25 @@
 //!
 //! Each reason is a rule that the plan keeps, and would break if it did otherwise.
 
+use std::cell::RefCell;
+
 use super::describe::{Describer, member, telling_first};
 use super::statement::{Claim, Fate, Reason, Statement, Via};
 use crate::facts::Part;
 use crate::platform::Preference;
-use crate::rules::{Goal, Model, Rule};
+use crate::rules::{Goal, Model, Problem, Rule};
 use crate::search::Walk;
-use crate::universe::{BuildId, PackageId, Selection};
+use crate::universe::{BuildId, PackageId, Selection, Universe};
 
 /// How many other packages may move along with a version before its reason is given up on.
 const MOST_MOVES: usize = 2000;
 
 pub(super) struct Reasons<'r, 'a> {
     describer: Describer<'r, 'a>,
+    problem: &'r Problem,
     plan: &'r Selection,
+    /// A copy of the plan, in which each reason tries its changes and then takes them back.
+    scratch: RefCell<Selection>,
     hard: usize,
     /// The numbers of the rules that the plan keeps: by package, those that speak only of packages,
     /// and then the GPU rules, which may speak of variables.
@@ -45,12 +50,13 @@ impl From<Claim> for Reason {
 }
 
 impl<'r, 'a> Reasons<'r, 'a> {
-    pub(super) fn new(describer: Describer<'r, 'a>, model: &Model, plan: &'r Selection) -> Self {
-        let Describer {
-            universe,
-            problem,
-            rules,
-        } = describer;
+    pub(super) fn new(
+        universe: &'r Universe<'a>,
+        problem: &'r Problem,
+        model: &'r Model<'a>,
+        plan: &'r Selection,
+    ) -> Self {
+        let rules = &model.rules;
         let order = Walk::new(universe, problem, plan).order;
         let mut distances = vec![order.len(); universe.package_count()];
         for (distance, &build) in order.iter().enumerate() {
@@ -75,8 +81,10 @@ impl<'r, 'a> Reasons<'r, 'a> {
             }
         }
         Self {
-            describer,
+            describer: Describer::new(universe, problem, rules),
+            problem,
             plan,
+            scratch: plan.clone().into(),
             hard: model.hard,
             by_package,
             of_platform,
@@ -141,19 +149,37 @@ impl<'r, 'a> Reasons<'r, 'a> {
 
     /// Why an installed build cannot stay.
     pub(super) fn against_installed(&self, installed: BuildId) -> Reason {
-        let Describer {
-            universe,
+        self.try_changes(|state, moved| {
+            moved.push(self.describer.universe.owner(installed));
+            self.keep(installed, state)
+        })
+    }
+
+    /// Lends out the plan to `changes`, which must list each package that it changes.
+    fn try_changes<T>(&self, changes: impl FnOnce(&mut Selection, &mut Vec<PackageId>) -> T) -> T {
+        let (state, mut moved) = (&mut self.scratch.borrow_mut(), Vec::new());
+        let outcome = changes(state, &mut moved);
+        moved
+            .into_iter()
+            .for_each(|own| _ = state.set(own, self.plan.get(own)));
+        outcome
+    }
+
+    fn keep(&self, installed: BuildId, state: &mut Selection) -> Reason {
+        let (
+            Describer {
+                universe, rules, ..
+            },
             problem,
-            rules,
-        } = self.describer;
-        let (package, mut state) = (universe.owner(installed), self.plan.clone());
+        ) = (self.describer, self.problem);
+        let package = universe.owner(installed);
         let new = state
             .set(package, Some(installed))
             .map(|new| universe.offer(new));
         let mut broken: Vec<_> = self
-            .broken(package, &state)
+            .broken(package, state)
             .into_iter()
-            .chain(self.broken_on_platform(&state))
+            .chain(self.broken_on_platform(state))
             .collect();
         broken.sort_by_key(|&number| {
             (
@@ -171,7 +197,7 @@ impl<'r, 'a> Reasons<'r, 'a> {
                 None => Claim::Unneeded,
             });
         };
-        let mut reason = self.reason(number, &state, package, true);
+        let mut reason = self.reason(number, state, package, true);
         if matches!(rules.rule(number), Rule::Depends(own, _) if *own == installed) {
             let wanted = rules
                 .spans(number)
@@ -190,16 +216,30 @@ impl<'r, 'a> Reasons<'r, 'a> {
     }
 
     /// Why the plan does not take `version`, in place of `rival` if that is of another package.
-    ///
-    /// It takes the version, and then all that this needs, until a rule cannot be mended. A rule that
-    /// leaves no choice comes before a preference.
     pub(super) fn against_version(&self, version: BuildId, rival: Option<PackageId>) -> Obstacle {
-        let Describer {
-            universe,
+        self.try_changes(|state, moved| {
+            let obstacle = self.take(version, rival, state, moved);
+            moved.extend(rival);
+            obstacle
+        })
+    }
+
+    /// Takes the version, and then all that this needs, until a rule cannot be mended. A rule that
+    /// leaves no choice comes before a preference.
+    fn take(
+        &self,
+        version: BuildId,
+        rival: Option<PackageId>,
+        state: &mut Selection,
+        moved: &mut Vec<PackageId>,
+    ) -> Obstacle {
+        let (
+            Describer {
+                universe, rules, ..
+            },
             problem,
-            rules,
-        } = self.describer;
-        let (mut state, mut moved) = (self.plan.clone(), vec![universe.owner(version)]);
+        ) = (self.describer, self.problem);
+        moved.push(universe.owner(version));
         rival
             .into_iter()
             .for_each(|rival| _ = state.set(rival, None));
@@ -212,7 +252,7 @@ impl<'r, 'a> Reasons<'r, 'a> {
         let mut next = 0;
         while let Some(&package) = moved.get(next).filter(|_| next < MOST_MOVES) {
             next += 1;
-            for number in self.broken(package, &state) {
+            for number in self.broken(package, state) {
                 // That the plan is for another toolkit is no reason against a toolkit.
                 let is_about_the_rival = rival.is_some()
                     && match rules.rule(number) {
@@ -222,12 +262,12 @@ impl<'r, 'a> Reasons<'r, 'a> {
                         }
                         rule => matches!(rule, Rule::Request(_)),
                     };
-                if !rules.is_broken(number, &state) || is_about_the_rival {
+                if !rules.is_broken(number, state) || is_about_the_rival {
                     continue;
                 } else if number >= self.hard {
                     objection =
-                        objection.or_else(|| Some(obstacle(number, &state, package, moved[0])));
-                } else if let Some(other) = self.mend(number, &mut state, &moved) {
+                        objection.or_else(|| Some(obstacle(number, state, package, moved[0])));
+                } else if let Some(other) = self.mend(number, state, moved) {
                     moved.push(other);
                 } else {
                     let others = || {
@@ -241,7 +281,7 @@ impl<'r, 'a> Reasons<'r, 'a> {
                     let is_final = others().next().is_none() || problem.goals.iter().any(involves);
                     return objection
                         .filter(|_| !is_final)
-                        .unwrap_or_else(|| obstacle(number, &state, package, moved[0]));
+                        .unwrap_or_else(|| obstacle(number, state, package, moved[0]));
                 }
             }
             let has_part = |package: &PackageId| {
@@ -253,16 +293,16 @@ impl<'r, 'a> Reasons<'r, 'a> {
                 continue;
             }
             let broken = self
-                .broken_on_platform(&state)
+                .broken_on_platform(state)
                 .find(|&number| !matches!(rules.rule(number), Rule::Request(_)));
             if let Some(number) = broken
-                && !self.bring_into_step(number, &mut state, &mut moved)
+                && !self.bring_into_step(number, state, moved)
             {
                 let subject = self
                     .describer
                     .package(number)
                     .filter(|own| moved.contains(own));
-                return obstacle(number, &state, subject.unwrap_or(moved[0]), moved[0]);
+                return obstacle(number, state, subject.unwrap_or(moved[0]), moved[0]);
             }
         }
         objection.unwrap_or_else(|| {
@@ -296,11 +336,12 @@ impl<'r, 'a> Reasons<'r, 'a> {
         state: &mut Selection,
         moved: &mut Vec<PackageId>,
     ) -> bool {
-        let Describer {
-            universe,
+        let (
+            Describer {
+                universe, rules, ..
+            },
             problem,
-            rules,
-        } = self.describer;
+        ) = (self.describer, self.problem);
         let offenders = rules.variables.offenders(rules.terms(number), state);
         let (ahead, lagging): (Vec<_>, Vec<_>) = offenders
             .into_iter()
@@ -328,11 +369,12 @@ impl<'r, 'a> Reasons<'r, 'a> {
     /// Mends a rule by moving a package that has not moved yet, and is not held to a version by the
     /// request: to its candidate, into the plan, or if it is automatic or has a successor, out of it.
     fn mend(&self, number: usize, state: &mut Selection, moved: &[PackageId]) -> Option<PackageId> {
-        let Describer {
-            universe,
+        let (
+            Describer {
+                universe, rules, ..
+            },
             problem,
-            rules,
-        } = self.describer;
+        ) = (self.describer, self.problem);
         let mut spans = rules.spans(number);
         spans.retain(|(span, _)| !moved.contains(&span.package));
         let towards = spans.iter().filter_map(|&(span, wanted)| {

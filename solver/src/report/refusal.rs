@@ -18,6 +18,8 @@ pub struct Refusal {
     pub also: Vec<Refusal>,
     /// Up to three requests that do have a plan.
     pub fixes: Vec<Fix>,
+    /// Whether time ran out, so that the proof may be longer than it need be, and fixes may be missing.
+    pub is_cut_short: bool,
 }
 
 /// One step of a [`Refusal`].

@@ -120,9 +120,16 @@ pub(super) fn newer_leads(
         let better = leads.clone().take_while(|&lead| lead != own);
         let better = better.chain(leads.filter(unlisted));
         let major = |lead| universe.part(lead).cuda().map(|series| series.major);
+        let module = |lead| universe.part(lead).module();
         better
             .filter(|&lead| numbers(lead) > numbers(own))
-            .min_by_key(|&lead| (major(lead) != major(own), numbers(lead)))
+            .min_by_key(|&lead| {
+                (
+                    major(lead) != major(own),
+                    numbers(lead),
+                    module(lead) != module(own),
+                )
+            })
     };
     role_goals(problem).map(newer).collect()
 }

@@ -92,6 +92,8 @@ pub enum Claim {
     Older,
     /// It is a phased update that has not reached this machine.
     Phased,
+    /// It cannot be installed, for a reason that is told elsewhere.
+    Broken,
     /// It is not the version in the lock.
     NotLocked,
     /// It gives way to the version that the record at this place pins.

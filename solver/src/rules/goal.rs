@@ -67,7 +67,7 @@ pub enum Lack {
 }
 
 impl Goal {
-    pub(super) fn empty(origin: usize, wish: Wish) -> Self {
+    pub(crate) fn empty(origin: usize, wish: Wish) -> Self {
         Self {
             origin,
             wish,

@@ -1,5 +1,6 @@
 //! Relations, policy, the request and the platform, as one list of rules.
 
+mod forced;
 mod goal;
 mod order;
 mod policy;

@@ -2,6 +2,7 @@
 
 use gpusolve_archive::{Build, Protection, RelationKind};
 
+use super::forced::Forced;
 use super::goal::Goal;
 use super::order::Order;
 use super::scope::{Breadth, Scope};
@@ -34,6 +35,8 @@ pub(crate) struct Problem {
     pub(crate) first_upgrades: Vec<PackageId>,
     /// The candidates that are Essential and not installed, which an upgrade brings.
     pub(crate) new_essentials: Vec<Span>,
+    /// Whether time ran out in its search, so that a better plan may exist.
+    pub(crate) is_cut_short: bool,
     /// Whether the counterparts of the installed driver's parts are in scope.
     has_counterparts: bool,
 }
@@ -59,6 +62,7 @@ impl Problem {
             manual: Vec::new(),
             first_upgrades: Vec::new(),
             new_essentials: Vec::new(),
+            is_cut_short: false,
             has_counterparts: request.gpu.no_inference,
         };
         // This first guess only saves time. The plan itself decides which toolkits are in use.
@@ -240,6 +244,21 @@ impl Problem {
             .packages
             .iter()
             .flat_map(|&package| universe.all(package).builds())
+    }
+
+    /// [`builds`](Self::builds), without the unopened ones that the request plainly rules out.
+    pub(super) fn possible_builds(&self, universe: &Universe) -> impl Iterator<Item = BuildId> {
+        let plain = self
+            .goals
+            .iter()
+            .filter(|goal| goal.installs() && goal.bundles.is_empty());
+        let needs = |build| {
+            self.dependencies(universe, build)
+                .map(|need| &need.spans[..])
+        };
+        let forced = Forced::new(plain.map(|goal| &goal.spans[..]), needs);
+        (self.builds(universe))
+            .filter(move |&own| self.scope.is_open(own) || !forced.rules_out(universe, own))
     }
 
     /// Whether the request does nothing but remove.

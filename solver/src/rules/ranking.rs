@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -97,11 +97,12 @@ fn clause<'a>(
         terms,
     }: Requirement<Preference>,
 ) -> Clause<'a> {
-    (Rule::Preference(subject, Rc::new(reason)), terms)
+    (Rule::Preference(subject, Arc::new(reason)), terms)
 }
 
 impl<'a> Model<'a> {
-    pub(crate) fn new(universe: &Universe<'a>, problem: &Problem) -> Result<Self, Error> {
+    /// The rules of the request, of policy and of relations. [`complete`](Self::complete) adds the rest.
+    pub(crate) fn of_relations(universe: &Universe<'a>, problem: &Problem) -> Result<Self, Error> {
         let Problem {
             request,
             goals,
@@ -116,19 +117,22 @@ impl<'a> Model<'a> {
         }
         policy::add(universe, scope, request, goals, &mut rules);
         relations::add(universe, scope, request, &mut rules)?;
-        let mut aims = Aims::default();
-        aims.add_policy(universe, problem);
-        aims.add_platform(universe, problem, &mut rules);
-        let mut model = Self {
+        Ok(Self {
             hard: rules.len(),
             rules,
             criteria: Vec::new(),
-        };
-        model.add(aims);
-        model
-            .criteria
-            .sort_by_key(|criterion| criterion.line.place(request.mend));
-        Ok(model)
+        })
+    }
+
+    /// Adds the GPU rules and the ranking.
+    pub(crate) fn complete(&mut self, universe: &Universe, problem: &Problem) {
+        let mut aims = Aims::default();
+        aims.add_policy(universe, problem);
+        aims.add_platform(universe, problem, &mut self.rules);
+        self.hard = self.rules.len();
+        self.add(aims);
+        self.criteria
+            .sort_by_key(|criterion| criterion.line.place(problem.request.mend));
     }
 
     fn add(&mut self, aims: Aims<'a>) {
@@ -156,7 +160,7 @@ impl<'a> Model<'a> {
             .map(|&(series, _)| series)
             .collect();
         let mut classes = BTreeMap::<_, Vec<_>>::new();
-        for build in problem.builds(universe) {
+        for build in problem.possible_builds(universe) {
             if distance(build) > universe.replaced(build).map_or(0, distance) {
                 classes.entry(distance(build)).or_default().push(build);
             }
@@ -303,7 +307,7 @@ impl<'a> Aims<'a> {
             universe,
             &request.gpu,
             &before,
-            problem.builds(universe).filter(counts),
+            problem.possible_builds(universe).filter(counts),
             &mut rules.variables,
         );
         machine.working_rules();

@@ -1,7 +1,5 @@
 //! The rules of Debian's relations, and of the multiarch specification.
 
-use std::rc::Rc;
-
 use foldhash::HashMap;
 use gpusolve_archive::{
     ArchQualifier, Constraint, MultiArch, Operator, Relation, RelationKind, Result,
@@ -10,7 +8,7 @@ use gpusolve_archive::{
 use super::rule::{Rule, Rules};
 use super::scope::Scope;
 use crate::request::Request;
-use crate::universe::{BuildId, Provision, Span, Strength, Term, Universe, provides_version};
+use crate::universe::{BuildId, Span, Strength, Term, Universe, provides_version};
 
 /// Adds the rules of the open builds.
 pub(super) fn add<'a>(
@@ -19,7 +17,7 @@ pub(super) fn add<'a>(
     request: &Request,
     rules: &mut Rules<'a>,
 ) -> Result<()> {
-    let mut exclusions = Exclusions::new(universe, scope)?;
+    let mut exclusions = Exclusions::new(universe, scope);
     for &build in &scope.builds {
         let unless_absent = Term::outside(universe.only(build));
         for need in universe.needs(build, Strength::Required) {
@@ -78,34 +76,16 @@ fn architectures(universe: &Universe, scope: &Scope, id: BuildId, rules: &mut Ru
 pub(crate) struct Exclusions<'u, 'a> {
     universe: &'u Universe<'a>,
     scope: &'u Scope,
-    provisions: HashMap<&'a str, Vec<Provision<'a>>>,
-    targets: HashMap<&'a str, Rc<[Span]>>,
+    targets: HashMap<&'a str, Vec<Span>>,
 }
 
 impl<'u, 'a> Exclusions<'u, 'a> {
-    pub(crate) fn new(universe: &'u Universe<'a>, scope: &'u Scope) -> Result<Self> {
-        let mut provisions: HashMap<_, Vec<_>> = HashMap::default();
-        let mut builds = scope.builds.clone();
-        builds.sort_unstable();
-        for build in builds {
-            for provided in universe
-                .offer(build)
-                .build
-                .relations(RelationKind::Provides)
-            {
-                let provided = provided?;
-                provisions
-                    .entry(provided.name)
-                    .or_default()
-                    .push((build, provided));
-            }
-        }
-        Ok(Self {
+    pub(crate) fn new(universe: &'u Universe<'a>, scope: &'u Scope) -> Self {
+        Self {
             universe,
             scope,
-            provisions,
             targets: HashMap::default(),
-        })
+        }
     }
 
     /// Adds the rules by which a run of builds with the same Conflicts and Breaks excludes others. The
@@ -130,7 +110,7 @@ impl<'u, 'a> Exclusions<'u, 'a> {
                 for relation in group.alternatives() {
                     self.find(&relation?, &mut spans);
                 }
-                self.targets.insert(group.text, spans.into());
+                self.targets.insert(group.text, spans);
             }
             // A package never conflicts with its own name, for any architecture.
             for &span in self.targets[group.text].iter() {
@@ -173,11 +153,14 @@ impl<'u, 'a> Exclusions<'u, 'a> {
             .loaded(relation.name)
             .filter(|&p| self.scope.knows(p) && right_arch(p));
         spans.extend(real.filter_map(|package| universe.admitted(package, relation.constraint)));
-        let providers = (self.provisions.get(relation.name).into_iter().flatten()).filter(
-            |(build, provided)| {
-                right_arch(universe.owner(*build)) && provides_version(provided, relation)
-            },
-        );
+        let providers = universe
+            .provisions(relation.name)
+            .iter()
+            .filter(|(build, provided)| {
+                self.scope.is_open(*build)
+                    && right_arch(universe.owner(*build))
+                    && provides_version(provided, relation)
+            });
         spans.extend(universe.runs(providers.map(|&(build, _)| build)));
     }
 }

@@ -1,7 +1,7 @@
 //! A rule is a clause with its reason. Each is the source of one sentence too.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gpusolve_archive::{Group, Protection};
 
@@ -40,9 +40,9 @@ pub(crate) enum Rule<'a> {
     /// `¬p`, where nothing may be added.
     NoNew(PackageId),
     /// A rule of the GPU stacks about a run of versions, which has its own formula.
-    Gpu(Span, Rc<GpuRule>),
+    Gpu(Span, Arc<GpuRule>),
     /// A preference about a run of versions, likewise.
-    Preference(Span, Rc<Preference>),
+    Preference(Span, Arc<Preference>),
     /// A manually installed package stays, or a successor or counterpart *s* takes its place:
     /// `p ∨ s₁ ∨ s₂ ∨ …`
     Manual(PackageId),
@@ -50,6 +50,8 @@ pub(crate) enum Rule<'a> {
     Older(Span),
     /// `¬b`, for a phased update that has not reached this machine.
     Phased(BuildId),
+    /// `¬r`, for a run of versions that has been shown not to be installable.
+    Broken(Span),
 }
 
 impl Rule<'_> {
@@ -59,7 +61,8 @@ impl Rule<'_> {
             Self::Conflicts(run, ..)
             | Self::Gpu(run, _)
             | Self::Preference(run, _)
-            | Self::Older(run) => (Some(run), None),
+            | Self::Older(run)
+            | Self::Broken(run) => (Some(run), None),
             Self::Depends(build, _)
             | Self::ConflictsWithAssumed(build, _)
             | Self::Architectures(build, _)
@@ -116,6 +119,23 @@ impl<'a> Rules<'a> {
         let start = self.terms.len() as u32;
         self.terms.extend(terms);
         self.rules.push((rule, start..self.terms.len() as u32));
+    }
+
+    /// Adds a rule of `other` that has no variable.
+    pub(crate) fn copy(&mut self, other: &Self, number: usize) {
+        self.add(
+            other.rule(number).clone(),
+            other.terms(number).iter().copied(),
+        );
+    }
+
+    /// Adds all rules of `other`, which has no variables.
+    pub(crate) fn append(&mut self, other: Self) {
+        let shift = self.terms.len() as u32;
+        let shifted =
+            |(rule, terms): (_, Range<u32>)| (rule, terms.start + shift..terms.end + shift);
+        self.rules.extend(other.rules.into_iter().map(shifted));
+        self.terms.extend(other.terms);
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -122,6 +122,7 @@ impl Scope {
         while let Some(&build) = self.builds.get(next) {
             next += 1;
             universe.resolve(build, Strength::Required)?;
+            universe.read_provides(universe.owner(build))?;
             if self.recommends && !universe.is_installed(build) {
                 for own in [build].into_iter().chain(universe.replaced(build)) {
                     universe.resolve(own, Strength::Recommended)?;

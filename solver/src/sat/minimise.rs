@@ -1,6 +1,6 @@
 //! Satisfies as many wishes as can hold together, by the OLL algorithm.
 //!
-//! Each set of wishes that varisat refutes costs one failure. The set is replaced by the wish that
+//! Each set of wishes that is refuted costs one failure. The set is replaced by the wish that
 //! at most one of its members fails; if that is refuted in turn, by "at most two", and so on.
 
 use foldhash::{HashMap, HashSet};
@@ -34,9 +34,9 @@ impl Counter {
 }
 
 impl Engine {
-    /// Keeps only the models in which the most `wishes` hold.
+    /// Keeps only the models in which the most `wishes` hold; or all, if time runs out.
     pub(crate) fn satisfy_most(&mut self, wishes: &[Lit]) -> Result<(), Unsatisfiable> {
-        self.trail.undo_to(0);
+        self.trail.restart();
         if self.is_broken() {
             return Err(Unsatisfiable);
         }
@@ -48,6 +48,9 @@ impl Engine {
             let mut cores = Vec::new();
             while let Some(core) = self.refute(&wishes) {
                 let core = self.trim(core)?;
+                if self.has_guessed {
+                    return Ok(());
+                }
                 let members: HashSet<_> = core.iter().collect();
                 wishes.retain(|lit| !members.contains(lit));
                 cores.push(core);

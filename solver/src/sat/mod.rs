@@ -1,25 +1,28 @@
-//! Ranked choices on top of varisat, which knows nothing of packages here.
+//! Ranked choices on top of varisat. Nothing here knows of packages.
 //!
-//! varisat has no decision order, so the ranking is a *script* that makes its choices best first.
-//! Unit propagation answers each choice at once, and varisat then judges them all together. Where
-//! it refutes them, the refutation becomes a clause and the script runs again. The outcome is that
-//! of asking varisat about every single choice, in a few calls.
+//! varisat has no decision order, and each call costs time in proportion to the whole formula. So
+//! the ranking is a *script* that makes its choices best first, and unit propagation answers each at
+//! once. Where the choices turn out not to fit together, a clause says so and the script runs again.
+//! varisat takes over a question that needs much search, and certifies each final answer.
 
 mod dead_ends;
+mod learning;
 mod minimise;
 mod oracle;
+mod refute;
 mod trail;
+
+use std::time::Instant;
 
 pub(crate) use varisat::Lit;
 
 use dead_ends::DeadEnds;
 use foldhash::HashSet;
-use oracle::Oracle;
 use trail::Trail;
 
-/// After this many runs of a script that propagation alone found wrong, varisat is asked each time:
-/// it learns far better clauses from a problem that is really hard.
-const UNAIDED_ROUNDS: usize = 8;
+/// After this many runs of a script that met dead ends, a search finds the first wrong choice of each
+/// run: it learns far better clauses from a problem that is really hard.
+const UNAIDED_ROUNDS: usize = 3;
 
 /// The clauses cannot all hold.
 pub(crate) struct Unsatisfiable;
@@ -28,12 +31,27 @@ pub(crate) struct Unsatisfiable;
 #[derive(Default)]
 pub(crate) struct Engine {
     trail: Trail,
-    oracle: Oracle,
     learned_clauses: Vec<Vec<Lit>>,
     dead_ends: DeadEnds,
+    deadline: Option<Instant>,
+    has_asked_varisat: bool,
+    has_guessed: bool,
 }
 
 impl Engine {
+    /// After the deadline, what a short search cannot satisfy is taken to be unsatisfiable.
+    pub(crate) fn until(deadline: Option<Instant>) -> Self {
+        Self {
+            deadline,
+            ..Self::default()
+        }
+    }
+
+    /// Whether that has happened. Models are still right then, but refutations may be wrong.
+    pub(crate) fn has_guessed(&self) -> bool {
+        self.has_guessed
+    }
+
     pub(crate) fn new_lit(&mut self) -> Lit {
         self.trail.new_lit()
     }
@@ -54,28 +72,34 @@ impl Engine {
     /// If it can be neither, an earlier choice was wrong. That is noted as a clause for the next
     /// run, and this run goes on, so that one run finds all wrong choices that are independent.
     pub(crate) fn choose(&mut self, lit: Lit) -> bool {
-        if let Some(value) = self.value(lit) {
-            return value;
-        }
-        if self.dead_ends.rule_out(lit) {
-            return false;
-        }
-        let depth = self.trail.depth();
-        if self.trail.decide(lit) {
-            return true;
-        }
-        self.trail.undo_to(depth);
-        if !self.trail.decide(!lit) {
-            let mut learned = self.trail.analyse();
+        loop {
+            if let Some(value) = self.value(lit) {
+                return value;
+            }
+            if self.dead_ends.rule_out(lit) {
+                return false;
+            }
+            let depth = self.trail.depth();
+            self.trail.open_level();
+            if self.trail.decide(lit) {
+                return true;
+            }
+            let learned = self.trail.learn();
             self.trail.undo_to(depth);
-            self.trail.decide(lit);
-            learned.extend(self.trail.analyse());
-            self.trail.undo_to(depth);
-            learned.retain(|other| other.var() != lit.var());
-            self.dead_ends.note(lit, &learned);
-            self.learned_clauses.push(learned);
+            self.trail.open_level();
+            if !self.trail.assert(&learned) {
+                let blamed = self.blame_conflict();
+                self.trail.undo_to(depth);
+                self.dead_ends.note(lit, &blamed);
+                self.learned_clauses.push(blamed);
+            }
         }
-        false
+    }
+
+    /// The clause that forbids the decisions behind the last conflict.
+    fn blame_conflict(&mut self) -> Vec<Lit> {
+        let conflict = self.trail.clause(self.trail.conflict).to_vec();
+        self.trail.blame(&conflict)
     }
 
     /// Whether propagation alone has found the clauses contradictory.
@@ -83,36 +107,31 @@ impl Engine {
         self.trail.is_broken()
     }
 
-    /// Takes back all choices.
-    pub(crate) fn restart(&mut self) {
-        self.trail.undo_to(0);
-        self.dead_ends = DeadEnds::default();
-    }
-
-    /// Runs `script` until varisat accepts all its choices, which then stay in force.
+    /// Runs `script` until all its choices fit together. They then stay in force.
     pub(crate) fn settle<T>(
         &mut self,
         mut script: impl FnMut(&mut Self) -> T,
     ) -> Result<T, Unsatisfiable> {
         for round in 0.. {
-            self.restart();
+            self.trail.restart();
+            self.dead_ends = DeadEnds::default();
             if self.is_broken() {
                 break;
             }
             let outcome = script(self);
             let mut learned = std::mem::take(&mut self.learned_clauses);
+            if learned.is_empty() && self.can_leave_the_rest_false() {
+                return Ok(outcome);
+            }
+            let choices = self.trail.decisions();
             if learned.is_empty() || round >= UNAIDED_ROUNDS {
-                // Cut back to the first choice that was wrong, so that each round settles one for good.
-                let (mut choices, mut earliest) = (self.trail.decisions(), None);
-                while let Some(core) = self.refute(&choices) {
-                    let culprits: HashSet<_> = core.iter().collect();
-                    let last = choices.iter().rposition(|lit| culprits.contains(lit));
-                    choices.truncate(last.ok_or(Unsatisfiable)?);
-                    earliest = Some(core.iter().map(|&lit| !lit).collect());
-                }
-                learned.extend(earliest);
+                learned.extend(self.first_wrong_choice(choices.clone())?);
+            } else if round == 0 && self.refute(&[]).is_some() {
+                break;
             }
             if learned.is_empty() {
+                self.trail.restart();
+                choices.into_iter().for_each(|lit| _ = self.choose(lit));
                 return Ok(outcome);
             }
             learned.iter().for_each(|clause| self.add(clause));
@@ -120,19 +139,44 @@ impl Engine {
         Err(Unsatisfiable)
     }
 
-    /// Some of `assumptions` that cannot hold together, or `None` if all can.
-    pub(crate) fn refute(&mut self, assumptions: &[Lit]) -> Option<Vec<Lit>> {
-        self.oracle.refute(&self.trail, assumptions)
+    /// A clause against the first of `choices` that the earlier ones rule out, if there is one.
+    fn first_wrong_choice(
+        &mut self,
+        mut choices: Vec<Lit>,
+    ) -> Result<Option<Vec<Lit>>, Unsatisfiable> {
+        let mut earliest = None;
+        while let Some(core) = self.refute(&choices) {
+            if self.has_guessed {
+                // A guess blames every choice, so the first that fails is found by bisection.
+                let ends = Vec::from_iter(0..choices.len());
+                let end = ends.partition_point(|&end| self.refute(&choices[..end]).is_none());
+                return Ok(Some(choices[..end].iter().map(|&lit| !lit).collect()));
+            }
+            let culprits: HashSet<_> = core.iter().collect();
+            let last = choices.iter().rposition(|lit| culprits.contains(lit));
+            choices.truncate(last.ok_or(Unsatisfiable)?);
+            earliest = Some(core.iter().map(|&lit| !lit).collect());
+        }
+        Ok(earliest)
     }
 
-    /// By variable, the model that the last call of [`refute`](Self::refute) found.
-    pub(crate) fn model(&self) -> Vec<bool> {
-        let mut values = vec![false; self.trail.variable_count()];
-        self.oracle
-            .model()
-            .into_iter()
-            .for_each(|lit| values[lit.index()] = lit.is_positive());
-        values
+    /// Whether varisat finds a model in which the choices so far hold.
+    pub(crate) fn certifies_choices(&self) -> bool {
+        matches!(
+            oracle::solve(&self.trail, &self.trail.decisions(), None),
+            Some(Ok(_))
+        )
+    }
+
+    /// Whether varisat finds that `assumptions` cannot hold together, or has no time to say otherwise.
+    pub(crate) fn certifies_core(&self, assumptions: &[Lit]) -> bool {
+        // What our own search has refuted is not worth a thread.
+        let deadline = self.deadline.filter(|_| self.has_asked_varisat);
+        self.is_broken()
+            || !matches!(
+                oracle::solve(&self.trail, assumptions, deadline),
+                Some(Ok(_))
+            )
     }
 }
 
@@ -201,18 +245,47 @@ mod tests {
         }
     }
 
-    /// varisat 0.2.2 gives `{q, x}` here, which is satisfiable.
     #[test]
-    fn a_wrong_core_from_varisat_is_not_passed_on() {
+    fn our_own_search_and_varisat_agree_with_brute_force() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..500 {
+            let (mut engine, mut lits, models) = random_formula(&mut rng);
+            for _ in 0..5 {
+                rng.shuffle(&mut lits);
+                let assumed = Vec::from_iter(lits[..4].iter().map(|&lit| lit ^ rng.bool()));
+                let fit = |lits: &[Lit]| {
+                    let holds = |m: u32, l: &Lit| (m >> l.index() & 1 == 1) == l.is_positive();
+                    models.iter().any(|&m| lits.iter().all(|l| holds(m, l)))
+                };
+                assert_eq!(engine.certifies_core(&assumed), !fit(&assumed));
+                match engine.refute(&assumed) {
+                    Some(core) => assert!(!fit(&core) && core.iter().all(|l| assumed.contains(l))),
+                    None => assert!(fit(&assumed) && models.contains(&chosen(&engine, &lits))),
+                }
+            }
+        }
+    }
+
+    /// Nine pigeons do not fit in eight holes, which takes more search than is tried without varisat.
+    #[test]
+    fn varisat_decides_a_hard_question() {
         let mut engine = Engine::default();
-        let [a, p, q, unit] = std::array::from_fn(|_| engine.new_lit());
-        engine.add(&[!a]);
-        engine.add(&[!p, !q]);
-        assert_eq!(engine.refute(&[a]), Some(vec![a]));
-        engine.add(&[unit]);
-        assert_eq!(engine.refute(&[]), None);
-        let [x, y] = std::array::from_fn(|_| engine.new_lit());
-        let core = engine.refute(&[p, x, y, q]).unwrap();
-        assert!(core.contains(&p) && core.contains(&q), "{core:?}");
+        let [last_pigeon, idle] = std::array::from_fn(|_| engine.new_lit());
+        let seats: [[Lit; 8]; 9] =
+            std::array::from_fn(|_| std::array::from_fn(|_| engine.new_lit()));
+        engine.add(&[&seats[8][..], &[!last_pigeon]].concat());
+        for (pigeon, own) in seats.iter().enumerate() {
+            if pigeon < 8 {
+                engine.add(own);
+            }
+            for (other, hole) in seats[..pigeon]
+                .iter()
+                .flat_map(|other| other.iter().zip(own))
+            {
+                engine.add(&[!*other, !*hole]);
+            }
+        }
+        assert_eq!(engine.refute(&[idle, last_pigeon]), Some(vec![last_pigeon]));
+        assert_eq!(engine.refute(&[idle]), None);
     }
 }

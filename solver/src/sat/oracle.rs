@@ -1,45 +1,74 @@
 //! The one place that calls varisat.
 
-use varisat::{ExtendFormula, Lit, Solver};
+use std::sync::mpsc;
+use std::time::Instant;
+
+use varisat::{CnfFormula, ExtendFormula, Lit, Solver};
 
 use super::trail::Trail;
 
-/// A varisat solver that follows the clauses of a [`Trail`].
-#[derive(Default)]
-pub(super) struct Oracle {
-    solver: Option<Solver<'static>>,
-    clauses: usize,
-}
+/// Literals of a model, or some assumptions that cannot hold together.
+pub(super) type Verdict = Result<Vec<Lit>, Vec<Lit>>;
 
-impl Oracle {
-    /// Some of `assumptions` that cannot hold together, or `None` if all can.
-    pub(super) fn refute(&mut self, trail: &Trail, assumptions: &[Lit]) -> Option<Vec<Lit>> {
-        let core = self.core(trail, assumptions)?;
-        // A failed call leaves marks behind in varisat 0.2.2, and a later core may then lack a
-        // member. So each is confirmed; a solver that has never failed gives a true one.
-        self.core(trail, &core).map(|_| core).or_else(|| {
-            *self = Self::default();
-            self.core(trail, assumptions)
-        })
+/// varisat's verdict on the clauses under `assumptions`, unless the deadline comes first.
+///
+/// Each call has a solver of its own: in varisat 0.2.2, a failed call leaves marks behind, and a
+/// later core may then lack a member.
+pub(super) fn solve(
+    trail: &Trail,
+    assumptions: &[Lit],
+    deadline: Option<Instant>,
+) -> Option<Verdict> {
+    if let Some(&false_one) = assumptions.iter().find(|&&lit| trail.is_fixed(!lit)) {
+        return Some(Err(vec![false_one]));
     }
-
-    pub(super) fn model(&self) -> Vec<Lit> {
-        self.solver
-            .as_ref()
-            .and_then(Solver::model)
-            .unwrap_or_default()
-    }
-
-    fn core(&mut self, trail: &Trail, assumptions: &[Lit]) -> Option<Vec<Lit>> {
-        let solver = self.solver.get_or_insert_default();
-        for clause in trail.clauses_after(self.clauses) {
-            solver.add_clause(clause);
-            self.clauses += 1;
+    let patience = match deadline {
+        Some(deadline) => Some(deadline.checked_duration_since(Instant::now())?),
+        None => None,
+    };
+    // Most versions are ruled out from the start. They would only burden varisat, which takes time for
+    // each variable up to the highest. So the others are numbered anew.
+    let (mut numbers, mut variables) = (vec![None; trail.variable_count()], Vec::new());
+    let mut renumber = |lit: &Lit| {
+        let number = numbers[lit.index()].get_or_insert_with(|| {
+            variables.push(lit.var());
+            variables.len() as u32 - 1
+        });
+        Lit::from_index(*number as usize, lit.is_positive())
+    };
+    let (mut formula, mut open) = (CnfFormula::new(), Vec::new());
+    for clause in trail.given_clauses() {
+        if !clause.iter().any(|&lit| trail.is_fixed(lit)) {
+            open.clear();
+            open.extend(
+                clause
+                    .iter()
+                    .filter(|&&lit| !trail.is_fixed(!lit))
+                    .map(&mut renumber),
+            );
+            formula.add_clause(&open);
         }
-        solver.assume(assumptions);
+    }
+    let assumptions = assumptions.iter().filter(|&&lit| !trail.is_fixed(lit));
+    let assumptions: Vec<_> = assumptions.map(renumber).collect();
+    let run = move || {
+        let mut solver = Solver::new();
+        solver.add_formula(&formula);
+        solver.assume(&assumptions);
         solver
             .solve()
             .expect("varisat fails only when it writes a proof");
-        solver.failed_core().map(<[Lit]>::to_vec)
-    }
+        let own = |lit: &Lit| variables[lit.index()].lit(lit.is_positive());
+        match solver.failed_core() {
+            Some(core) => Err(core.iter().map(own).collect()),
+            None => Ok(solver.model().iter().flatten().map(own).collect()),
+        }
+    };
+    let Some(patience) = patience else {
+        return Some(run());
+    };
+    // varisat cannot be interrupted, so it gets a thread that can be left behind.
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(run()));
+    receiver.recv_timeout(patience).ok()
 }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use foldhash::HashSet;
 use varisat::Lit;
 
 /// A clause's number, doubled, plus which of its first two literals is watched.
@@ -11,17 +10,25 @@ const END: Watch = Watch::MAX;
 
 /// Why a variable has its value.
 #[derive(Clone, Copy)]
-enum Cause {
-    /// The clauses give it, whatever is decided.
-    Fixed,
+pub(super) enum Cause {
     Decision,
     Clause(u32),
+}
+
+#[derive(Clone, Copy)]
+struct Variable {
+    cause: Cause,
+    /// The level on which it got its value. On level 0, the clauses give it whatever is decided.
+    level: u32,
+    /// It is marked while this equals the trail's `mark`.
+    mark: u32,
 }
 
 struct Clause {
     lits: Range<u32>,
     /// For each watched literal, the next watch on it. Linked lists spare a vector per literal.
     next: [Watch; 2],
+    is_learned: bool,
 }
 
 #[derive(Default)]
@@ -33,12 +40,16 @@ pub(super) struct Trail {
     holds: Vec<bool>,
     /// The true literals, in the order in which they became so.
     assigned: Vec<Lit>,
-    /// Where each decision stands in `assigned`.
-    decisions: Vec<usize>,
-    /// By variable.
-    causes: Vec<Cause>,
+    /// Where each level after level 0 starts in `assigned`.
+    levels: Vec<usize>,
+    variables: Vec<Variable>,
+    mark: u32,
+    /// Learned clauses of one literal, which are yet to be put on level 0.
+    units: Vec<Lit>,
     /// The clause that the last failed propagation found false.
-    conflict: usize,
+    pub(super) conflict: u32,
+    /// How many times a variable has been given a value.
+    pub(super) work: usize,
     broken: bool,
 }
 
@@ -51,7 +62,11 @@ impl Trail {
         let lit = Lit::from_index(self.variable_count(), true);
         self.holds.extend([false; 2]);
         self.watches.extend([END; 2]);
-        self.causes.push(Cause::Fixed);
+        self.variables.push(Variable {
+            cause: Cause::Decision,
+            level: 0,
+            mark: 0,
+        });
         lit
     }
 
@@ -67,102 +82,154 @@ impl Trail {
         self.broken
     }
 
-    /// The clauses after the first `count`.
-    pub(super) fn clauses_after(&self, count: usize) -> impl Iterator<Item = &[Lit]> {
-        (count..self.clauses.len()).map(|number| self.clause(number))
+    /// Whether `lit` is true whatever is decided.
+    pub(super) fn is_fixed(&self, lit: Lit) -> bool {
+        self.holds[lit.code()] && self.level(lit) == 0
     }
 
-    fn clause(&self, number: usize) -> &[Lit] {
-        let lits = &self.clauses[number].lits;
+    pub(super) fn level(&self, lit: Lit) -> usize {
+        self.variables[lit.index()].level as usize
+    }
+
+    pub(super) fn cause(&self, lit: Lit) -> Cause {
+        self.variables[lit.index()].cause
+    }
+
+    pub(super) fn assigned(&self) -> &[Lit] {
+        &self.assigned
+    }
+
+    pub(super) fn clear_marks(&mut self) {
+        self.mark += 1;
+    }
+
+    /// Marks the variable of `lit`, and says whether it was unmarked.
+    pub(super) fn mark(&mut self, lit: Lit) -> bool {
+        std::mem::replace(&mut self.variables[lit.index()].mark, self.mark) != self.mark
+    }
+
+    pub(super) fn is_marked(&self, lit: Lit) -> bool {
+        self.variables[lit.index()].mark == self.mark
+    }
+
+    /// The clauses that were added, without those that were learned from them.
+    pub(super) fn given_clauses(&self) -> impl Iterator<Item = &[Lit]> {
+        (0..self.clauses.len() as u32)
+            .filter(|&number| !self.clauses[number as usize].is_learned)
+            .map(|number| self.clause(number))
+    }
+
+    pub(super) fn clause(&self, number: u32) -> &[Lit] {
+        let lits = &self.clauses[number as usize].lits;
         &self.lits[lits.start as usize..lits.end as usize]
     }
 
-    /// After a failed [`decide`](Self::decide): a clause that forbids the decisions behind it.
-    pub(super) fn analyse(&self) -> Vec<Lit> {
-        let (mut pending, mut seen) = (self.clause(self.conflict).to_vec(), HashSet::default());
-        let mut learned = Vec::new();
-        while let Some(lit) = pending.pop() {
-            match self.causes[lit.index()] {
-                Cause::Fixed => {}
-                _ if !seen.insert(lit.var()) => {}
-                Cause::Decision => learned.push(lit),
-                Cause::Clause(number) => pending.extend(self.clause(number as usize)),
-            }
-        }
-        learned
-    }
-
+    /// Adds a clause, and takes back all decisions.
     pub(super) fn add(&mut self, clause: &[Lit]) {
         self.undo_to(0);
-        // Most versions are ruled out from the start. Their clauses would only burden varisat.
         if clause.iter().any(|&lit| self.holds[lit.code()]) {
             return;
         }
         let start = self.lits.len();
-        self.lits.extend(clause);
-        // Move up to two different literals that are not false to the front.
-        let mut open = 0;
-        for at in start..self.lits.len() {
-            let lit = self.lits[at];
-            if open < 2 && self.value(lit) != Some(false) && (open == 0 || lit != self.lits[start])
-            {
-                self.lits.swap(start + open, at);
-                open += 1;
+        for &lit in clause {
+            // The first two are watched, and must differ.
+            if !self.holds[(!lit).code()] && self.lits.get(start) != Some(&lit) {
+                self.lits.push(lit);
             }
         }
-        let mut next = [END; 2];
-        if open == 2 {
-            next = [0, 1].map(|slot| {
-                let watch = (self.clauses.len() * 2 + slot) as Watch;
-                std::mem::replace(&mut self.watches[self.lits[start + slot].code()], watch)
+        match self.lits[start..] {
+            [] => self.broken = true,
+            [only] => {
+                self.lits.pop();
+                self.broken |= !self.propagate(only, Cause::Decision);
+            }
+            _ => drop(self.watch(start, false)),
+        }
+    }
+
+    /// Adds a learned clause of which only the first literal is not false, and makes that true. It
+    /// says whether that went without conflict.
+    pub(super) fn assert(&mut self, learned: &[Lit]) -> bool {
+        let start = self.lits.len();
+        self.lits.extend(learned);
+        let number = self.watch(start, true);
+        if learned.len() == 1 && self.depth() > 0 {
+            self.units.push(learned[0]);
+        }
+        let holds = self.propagate(learned[0], Cause::Clause(number));
+        self.broken |= !holds && self.depth() == 0;
+        holds
+    }
+
+    /// Makes a clause of the literals from `start` on, and returns its number.
+    fn watch(&mut self, start: usize, is_learned: bool) -> u32 {
+        let (number, mut next) = (self.clauses.len() as u32, [END; 2]);
+        if let [first, second, ..] = self.lits[start..] {
+            next = [(first, 0), (second, 1)].map(|(lit, slot)| {
+                std::mem::replace(&mut self.watches[lit.code()], number * 2 + slot)
             });
         }
         let lits = start as u32..self.lits.len() as u32;
-        self.clauses.push(Clause { lits, next });
-        self.broken |= match open {
-            0 => true,
-            1 => self.value(self.lits[start]).is_none() && !self.propagate(self.lits[start]),
-            _ => false,
-        };
+        self.clauses.push(Clause {
+            lits,
+            next,
+            is_learned,
+        });
+        number
     }
 
-    /// Makes an open literal true, and says whether that went without conflict.
+    pub(super) fn open_level(&mut self) {
+        self.levels.push(self.assigned.len());
+    }
+
+    /// Makes an open literal true on the last level, and says whether that went without conflict.
     pub(super) fn decide(&mut self, lit: Lit) -> bool {
-        self.decisions.push(self.assigned.len());
-        self.propagate(lit)
+        self.propagate(lit, Cause::Decision)
     }
 
     pub(super) fn depth(&self) -> usize {
-        self.decisions.len()
+        self.levels.len()
     }
 
     pub(super) fn decisions(&self) -> Vec<Lit> {
-        self.decisions.iter().map(|&at| self.assigned[at]).collect()
+        let start = self.levels.first().copied().unwrap_or(self.assigned.len());
+        let is_decision = |&lit: &Lit| matches!(self.cause(lit), Cause::Decision);
+        self.assigned[start..]
+            .iter()
+            .copied()
+            .filter(is_decision)
+            .collect()
     }
 
     #[inline]
     pub(super) fn undo_to(&mut self, depth: usize) {
-        if let Some(&start) = self.decisions.get(depth) {
-            self.decisions.truncate(depth);
+        if let Some(&start) = self.levels.get(depth) {
+            self.levels.truncate(depth);
             self.assigned
                 .drain(start..)
                 .for_each(|lit| self.holds[lit.code()] = false);
         }
     }
 
-    fn assign(&mut self, lit: Lit, cause: Cause) {
-        self.causes[lit.index()] = if self.decisions.is_empty() {
-            Cause::Fixed
-        } else {
-            cause
-        };
-        self.holds[lit.code()] = true;
-        self.assigned.push(lit);
+    /// Takes back all decisions, and fixes the single literals that were learned under them.
+    pub(super) fn restart(&mut self) {
+        self.undo_to(0);
+        while let Some(unit) = self.units.pop() {
+            self.add(&[unit]);
+        }
     }
 
-    fn propagate(&mut self, first: Lit) -> bool {
+    fn assign(&mut self, lit: Lit, cause: Cause) {
+        let variable = &mut self.variables[lit.index()];
+        (variable.cause, variable.level) = (cause, self.levels.len() as u32);
+        self.holds[lit.code()] = true;
+        self.assigned.push(lit);
+        self.work += 1;
+    }
+
+    fn propagate(&mut self, first: Lit, cause: Cause) -> bool {
         let mut done = self.assigned.len();
-        self.assign(first, Cause::Decision);
+        self.assign(first, cause);
         while let Some(&lit) = self.assigned.get(done) {
             done += 1;
             if !self.visit_watches(!lit) {
@@ -193,7 +260,7 @@ impl Trail {
                     _ => self.clauses[previous as usize / 2].next[previous as usize % 2] = next,
                 }
             } else if self.holds[(!other).code()] {
-                self.conflict = number;
+                self.conflict = number as u32;
                 return false;
             } else {
                 self.assign(other, Cause::Clause(number as u32));

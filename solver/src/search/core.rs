@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::encoding::Encoding;
+use crate::error::Error;
 use crate::rules::{Rule, Rules};
 use crate::sat::{Engine, Lit};
 use crate::universe::{BuildId, PackageId, Selection, Universe};
@@ -17,7 +18,7 @@ struct Selectors {
 
 impl Selectors {
     fn new(universe: &Universe, rules: &Rules, numbers: &[usize]) -> Self {
-        let (mut engine, mut encoding) = (Engine::default(), Encoding::new(universe));
+        let (mut engine, mut encoding) = (Engine::until(universe.deadline), Encoding::default());
         let mut select = |&number: &usize| {
             let selector = engine.new_lit();
             encoding.add(
@@ -54,15 +55,34 @@ impl Selectors {
     }
 }
 
-/// A minimal contradiction among the rules with these numbers, or `None` if varisat finds none.
+/// Builds of `packages` that keep all rules, if there are such.
+pub(crate) fn any_model(
+    universe: &Universe,
+    rules: &Rules,
+    packages: &[PackageId],
+) -> Option<Vec<BuildId>> {
+    let (mut engine, mut encoding) = (Engine::default(), Encoding::default());
+    encoding.add(universe, rules, 0..rules.len(), None, &mut engine);
+    packages
+        .iter()
+        .for_each(|&own| encoding.declare(universe, own, &mut engine));
+    let builds = packages.iter().flat_map(|&own| universe.all(own).builds());
+    let is_satisfiable = engine.refute(&[]).is_none();
+    let holds = |&build: &BuildId| engine.value(encoding.build(build)) == Some(true);
+    is_satisfiable.then(|| builds.filter(holds).collect())
+}
+
+/// The numbers of a minimal contradiction among the first `count` rules. varisat has certified it.
+/// If time runs out, it may not be minimal.
 pub(crate) fn minimal<'a>(
     universe: &Universe<'a>,
     rules: &Rules<'a>,
-    numbers: &[usize],
-) -> Option<Vec<usize>> {
+    count: usize,
+) -> Result<Vec<usize>, Error> {
+    let failure = || Error::Internal("there is a plan where the search found none".into());
     // With the request switched on last, the first conflict that it meets is the nearest one.
-    let core = Selectors::new(universe, rules, numbers).refute((0..numbers.len()).rev())?;
-    let numbers: Vec<_> = core.into_iter().map(|position| numbers[position]).collect();
+    let mut all = Selectors::new(universe, rules, &Vec::from_iter(0..count));
+    let numbers = all.refute((0..count).rev()).ok_or_else(failure)?;
     let mut selectors = Selectors::new(universe, rules, &numbers);
     let mut by_package = HashMap::<_, Vec<_>>::default();
     for (position, &number) in numbers.iter().enumerate() {
@@ -92,24 +112,31 @@ pub(crate) fn minimal<'a>(
         let others = (0..numbers.len())
             .rev()
             .filter(|&other| other != position && shrinking.verdicts[other] != Some(false));
-        if let Some(core) = selectors.refute(others) {
+        let core = selectors.refute(others);
+        if selectors.engine.has_guessed() {
+            shrinking
+                .verdicts
+                .iter_mut()
+                .for_each(|verdict| *verdict = verdict.or(Some(true)));
+        } else if let Some(core) = core {
             for (other, verdict) in shrinking.verdicts.iter_mut().enumerate() {
                 *verdict = verdict.or(core.binary_search(&other).is_err().then_some(false));
             }
         } else {
-            let model = selectors.engine.model();
-            let holds = |&build: &BuildId| model[selectors.encoding.build(build).index()];
+            let holds = |&build: &BuildId| {
+                selectors.engine.value(selectors.encoding.build(build)) == Some(true)
+            };
             shrinking.rotate(
                 position,
                 Selection::of(universe, builds.iter().copied().filter(holds)),
             );
         }
     }
-    let needed = numbers
-        .iter()
-        .zip(&shrinking.verdicts)
-        .filter(|(_, verdict)| **verdict == Some(true));
-    Some(needed.map(|(&number, _)| number).collect())
+    let needed = (0..numbers.len()).filter(|&position| shrinking.verdicts[position] == Some(true));
+    let assumed: Vec<_> = needed.clone().map(|own| selectors.selectors[own]).collect();
+    (selectors.engine.certifies_core(&assumed))
+        .then(|| needed.map(|own| numbers[own]).collect())
+        .ok_or_else(failure)
 }
 
 /// Rules go by their positions in `numbers` here too.
@@ -131,7 +158,7 @@ enum Step {
 impl Shrinking<'_, '_> {
     /// `state` breaks only the rule `first`, which is therefore needed. If mending that rule by
     /// changing one package breaks just one other, that one is needed too, and so on down a whole
-    /// chain without a call to varisat.
+    /// chain without a search.
     fn rotate(&mut self, first: usize, mut state: Selection) {
         let mut steps = Vec::new();
         self.mark(first, &mut steps);

@@ -10,26 +10,21 @@ use foldhash::HashMap;
 
 use crate::rules::Rules;
 use crate::sat::{Engine, Lit};
-use crate::universe::{Atom, BuildId, PackageId, Span, Term, Universe, Variables};
+use crate::universe::{Atom, BuildId, PackageId, Paged, Span, Term, Universe, Variables};
 
 /// The literals that stand for builds and runs of builds.
+#[derive(Default)]
 pub(crate) struct Encoding {
     /// By build: "this version or higher", and "exactly this version".
-    builds: Vec<Option<[Lit; 2]>>,
+    builds: Paged<[Lit; 2]>,
     variables: HashMap<u32, Lit>,
     /// Runs of several versions that end below the highest.
     runs: HashMap<Span, Lit>,
+    /// Room for the clause that is being made.
+    clause: Vec<Lit>,
 }
 
 impl Encoding {
-    pub(crate) fn new(universe: &Universe) -> Self {
-        Self {
-            builds: vec![None; universe.build_count()],
-            variables: HashMap::default(),
-            runs: HashMap::default(),
-        }
-    }
-
     /// Adds the clauses of some rules. With a selector, they hold only where that does.
     pub(crate) fn add(
         &mut self,
@@ -39,7 +34,7 @@ impl Encoding {
         selector: Option<Lit>,
         engine: &mut Engine,
     ) {
-        let mut clause = Vec::new();
+        let mut clause = std::mem::take(&mut self.clause);
         for number in numbers {
             clause.clear();
             clause.extend(
@@ -51,12 +46,13 @@ impl Encoding {
             clause.extend(selector.map(|lit| !lit));
             engine.add(&clause);
         }
+        self.clause = clause;
     }
 
     /// Gives a package its variables, unless it has them.
     pub(crate) fn declare(&mut self, universe: &Universe, package: PackageId, engine: &mut Engine) {
         let all = universe.all(package);
-        if self.builds[all.first().index()].is_some() {
+        if self.builds.get(all.first().index()).is_some() {
             return;
         }
         let mut higher = None;
@@ -66,7 +62,7 @@ impl Encoding {
                 engine.add(&[!higher, at_least]);
                 between(at_least, higher, engine)
             });
-            self.builds[build.index()] = Some([at_least, exactly]);
+            self.builds.set(build.index(), Some([at_least, exactly]));
             higher = Some(at_least);
         }
     }
@@ -140,7 +136,9 @@ impl Encoding {
 
     #[inline]
     fn lits(&self, build: BuildId) -> [Lit; 2] {
-        self.builds[build.index()].expect("a package in scope is declared")
+        self.builds
+            .get(build.index())
+            .expect("a package in scope is declared")
     }
 
     /// "This build is installed."

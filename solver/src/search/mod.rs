@@ -9,6 +9,8 @@ mod walk;
 
 pub(crate) use walk::{Walk, closure, depends_on};
 
+use optimise::Optimiser;
+
 use crate::error::Error;
 use crate::rules::{Breadth, Model, Problem};
 use crate::universe::{BuildId, Selection, Span, Universe};
@@ -26,9 +28,17 @@ pub(crate) fn search<'a>(
 ) -> Result<Found<'a>, Error> {
     let mut widenings = 0;
     loop {
-        let mut model = Model::new(universe, problem)?;
-        let Ok(best) = optimise::best_plan(universe, problem, &mut model) else {
-            return Ok(Found::Contradiction(model));
+        let (mut model, mut optimiser) = (
+            Model::of_relations(universe, problem)?,
+            Optimiser::new(universe),
+        );
+        let best = optimiser.best_plan(problem, &mut model, widenings > 1);
+        let engine = optimiser.engine;
+        problem.is_cut_short |= engine.has_guessed();
+        let best = match best {
+            Ok(best) => best,
+            Err(_) if engine.has_guessed() => return Err(Error::TimedOut),
+            Err(_) => return Ok(Found::Contradiction(model)),
         };
         if best.disturbs && problem.open_counterparts(universe)? {
             continue;
@@ -39,7 +49,10 @@ pub(crate) fn search<'a>(
             .filter(|&build| !problem.scope.is_open(build))
             .collect();
         if unopened.is_empty() {
-            return Ok(Found::Plan(best.selection));
+            return match engine.certifies_choices() {
+                true => Ok(Found::Plan(best.selection)),
+                false => Err(Error::Internal("varisat refutes the plan".into())),
+            };
         }
         widenings += 1;
         let (breadth, roots) = match widenings {

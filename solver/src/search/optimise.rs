@@ -15,74 +15,82 @@ pub(super) struct Best {
     pub(super) disturbs: bool,
 }
 
-struct Optimiser<'o, 'a> {
+pub(super) struct Optimiser<'o, 'a> {
     universe: &'o Universe<'a>,
-    engine: Engine,
+    pub(super) engine: Engine,
     encoding: Encoding,
     stages: Vec<Stage>,
 }
 
-pub(super) fn best_plan<'a>(
-    universe: &Universe<'a>,
-    problem: &mut Problem,
-    model: &mut Model<'a>,
-) -> Result<Best, Unsatisfiable> {
-    let mut optimiser = Optimiser {
-        universe,
-        engine: Engine::default(),
-        encoding: Encoding::new(universe),
-        stages: Vec::new(),
-    };
-    let Optimiser {
-        engine, encoding, ..
-    } = &mut optimiser;
-    encoding.add(universe, &model.rules, 0..model.hard, None, engine);
-    if engine.is_broken() {
-        return Err(Unsatisfiable);
-    }
-    problem
-        .scope
-        .packages
-        .iter()
-        .for_each(|&package| encoding.declare(universe, package, engine));
-    optimiser.add_stages(model);
-    let mut plan = optimiser.choose_needed(problem, model, &[])?;
-
-    // The toolkits of that plan are the series in use. With those fixed, the libraries are ranked.
-    if plan.builds().all(|build| problem.scope.is_open(build)) {
-        let fit = problem.fit(universe, plan.builds());
-        let guess = std::mem::replace(&mut problem.order.fit, fit);
-        let distance = |build| problem.order.distance(universe, build);
-        let involved =
-            |state: &Selection| closure(universe, problem, state, state.changes(universe));
-        let mut far = if problem.order.fit.targets.is_empty() {
-            Vec::new()
-        } else {
-            involved(&plan)
-        };
-        far.retain(|&build| distance(build) > 0);
-        if !far.is_empty()
-            || guess != problem.order.fit
-                && plan
-                    .changes(universe)
-                    .any(|own| universe.part(own).library().is_some())
-        {
-            model.add_nearest(universe, problem);
-            optimiser.add_stages(model);
-            far.retain(|&build| universe.is_installed(build));
-            plan = optimiser.choose_needed(problem, model, &far)?;
+impl<'o, 'a> Optimiser<'o, 'a> {
+    pub(super) fn new(universe: &'o Universe<'a>) -> Self {
+        Self {
+            universe,
+            engine: Engine::until(universe.deadline),
+            encoding: Encoding::default(),
+            stages: Vec::new(),
         }
     }
-    let is_lost = |(lit, _): &(Lit, _)| optimiser.engine.value(*lit) != Some(true);
-    let disturbs = (optimiser.stages.iter())
-        .any(|stage| stage.line <= Line::Driver && stage.aims.iter().any(is_lost));
-    Ok(Best {
-        selection: optimiser.add_recommended(problem, model, plan)?,
-        disturbs,
-    })
-}
 
-impl<'a> Optimiser<'_, 'a> {
+    /// The best plan for a `model` that has only its relations so far. If those are `in_doubt`, they are
+    /// solved by themselves first, which is much less work than the ranking.
+    pub(super) fn best_plan(
+        &mut self,
+        problem: &mut Problem,
+        model: &mut Model<'a>,
+        in_doubt: bool,
+    ) -> Result<Best, Unsatisfiable> {
+        let (universe, engine, encoding) = (self.universe, &mut self.engine, &mut self.encoding);
+        let relations = model.hard;
+        encoding.add(universe, &model.rules, 0..relations, None, engine);
+        if in_doubt && engine.refute(&[]).is_some() {
+            return Err(Unsatisfiable);
+        }
+        model.complete(universe, problem);
+        encoding.add(universe, &model.rules, relations..model.hard, None, engine);
+        if engine.is_broken() {
+            return Err(Unsatisfiable);
+        }
+        for &package in &problem.scope.packages {
+            encoding.declare(universe, package, engine);
+        }
+        self.add_stages(model);
+        let mut plan = self.choose_needed(problem, model, &[])?;
+
+        // The toolkits of that plan are the series in use. With those fixed, the libraries are ranked.
+        if plan.builds().all(|build| problem.scope.is_open(build)) {
+            let fit = problem.fit(universe, plan.builds());
+            let guess = std::mem::replace(&mut problem.order.fit, fit);
+            let distance = |build| problem.order.distance(universe, build);
+            let involved =
+                |state: &Selection| closure(universe, problem, state, state.changes(universe));
+            let mut far = if problem.order.fit.targets.is_empty() {
+                Vec::new()
+            } else {
+                involved(&plan)
+            };
+            far.retain(|&build| distance(build) > 0);
+            if !far.is_empty()
+                || guess != problem.order.fit
+                    && plan
+                        .changes(universe)
+                        .any(|own| universe.part(own).library().is_some())
+            {
+                model.add_nearest(universe, problem);
+                self.add_stages(model);
+                far.retain(|&build| universe.is_installed(build));
+                plan = self.choose_needed(problem, model, &far)?;
+            }
+        }
+        let is_lost = |(lit, _): &(Lit, _)| self.engine.value(*lit) != Some(true);
+        let disturbs = (self.stages.iter())
+            .any(|stage| stage.line <= Line::Driver && stage.aims.iter().any(is_lost));
+        Ok(Best {
+            selection: self.add_recommended(problem, model, plan)?,
+            disturbs,
+        })
+    }
+
     /// Encodes the criteria that have no stage yet.
     fn add_stages(&mut self, model: &Model) {
         for Criterion { line, aims } in &model.criteria[self.stages.len()..] {
@@ -108,7 +116,7 @@ impl<'a> Optimiser<'_, 'a> {
 
     /// The best plan without Recommends. `far` are installed builds that should move to nearer ones.
     ///
-    /// Most plans meet every aim, and one call of varisat shows that. Only a line that counts its aims
+    /// Most plans meet every aim, and one run of the script shows that. Only a line that counts its aims
     /// and loses one needs the search for a true minimum.
     fn choose_needed(
         &mut self,

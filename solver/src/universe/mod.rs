@@ -1,22 +1,26 @@
 //! The packages that a search has met, under small numbers, loaded when they are first named.
 
+mod bulk;
 mod formula;
 mod ids;
 mod needs;
+mod paged;
 mod selection;
 
-use std::cell::OnceCell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::OnceLock;
+use std::time::Instant;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use gpusolve_archive::apt::{Offer, Package, System};
 use gpusolve_archive::{Constraint, Result, Version};
 use rayon::prelude::*;
 
 pub(crate) use formula::{Atom, Term, Variables};
 pub(crate) use ids::{BuildId, PackageId, Span};
-pub(crate) use needs::{Need, Provision, Strength, provides_version};
+use needs::{Groups, Provision};
+pub(crate) use needs::{Need, Strength, provides_version};
+pub(crate) use paged::Paged;
 pub(crate) use selection::Selection;
 
 use crate::facts::{Facts, Part, is_later_branch};
@@ -33,16 +37,19 @@ struct Entry<'a> {
 pub(crate) struct Universe<'a> {
     pub(crate) system: &'a System,
     pub(crate) facts: &'a Facts,
+    /// When searches stop looking for the best answer, and give what they have.
+    pub(crate) deadline: Option<Instant>,
     /// Each with the number of its first build.
     packages: Vec<(Package<'a>, u32)>,
     builds: Vec<Entry<'a>>,
-    names: HashMap<Box<str>, Range<u32>>,
-    /// By provided name, for the packages named in `providers_read`.
+    names: HashMap<&'a str, Range<u32>>,
+    /// Whether every package has been loaded, and its Provides read.
+    is_complete: bool,
+    /// By provided name, for the packages whose Provides have been read; and by package, whether they have.
     provisions: HashMap<&'a str, Vec<Provision<'a>>>,
-    providers_read: HashSet<&'a str>,
-    /// By a group's text and the architecture that asks: `libc6 (>= 2.34)` recurs by thousands.
-    groups: HashMap<(&'a str, &'a str), Rc<[Span]>>,
-    all_names: OnceCell<Vec<&'a str>>,
+    provides_are_read: Vec<bool>,
+    groups: Groups<'a>,
+    all_names: OnceLock<Vec<&'a str>>,
     /// The installed packages, by name.
     pub(crate) installed: Vec<PackageId>,
 }
@@ -53,13 +60,15 @@ impl<'a> Universe<'a> {
         let mut universe = Self {
             system,
             facts,
+            deadline: None,
             packages: Vec::new(),
             builds: Vec::new(),
             names: HashMap::default(),
             provisions: HashMap::default(),
-            providers_read: HashSet::default(),
+            is_complete: false,
+            provides_are_read: Vec::new(),
             groups: HashMap::default(),
-            all_names: OnceCell::new(),
+            all_names: OnceLock::new(),
             installed: Vec::new(),
         };
         let mut names: Vec<_> = system.installed_names().iter().collect();
@@ -70,8 +79,8 @@ impl<'a> Universe<'a> {
             true => names.par_iter().map(read).collect(),
             false => names.iter().map(read).collect(),
         };
-        for (name, packages) in names.into_iter().zip(packages) {
-            for package in universe.insert(name, packages?).map(PackageId) {
+        for packages in packages {
+            for package in universe.insert(packages?).map(PackageId) {
                 if universe.package(package).installed.is_some() {
                     universe.installed.push(package);
                 }
@@ -103,13 +112,17 @@ impl<'a> Universe<'a> {
     pub(crate) fn load(&mut self, name: &str) -> Result<impl Iterator<Item = PackageId> + use<>> {
         let numbers = match self.names.get(name) {
             Some(known) => known.clone(),
-            None => self.insert(name, self.system.packages(name)?),
+            None if self.is_complete => 0..0,
+            None => self.insert(self.system.packages(name)?),
         };
         Ok(numbers.map(PackageId))
     }
 
-    fn insert(&mut self, name: &str, packages: Vec<Package<'a>>) -> Range<u32> {
+    fn insert(&mut self, packages: Vec<Package<'a>>) -> Range<u32> {
         let first = self.packages.len() as u32;
+        let numbers = first..first + packages.len() as u32;
+        self.names
+            .extend(packages.first().map(|own| (own.name, numbers.clone())));
         for package in packages {
             let (id, first_build) = (
                 PackageId(self.packages.len() as u32),
@@ -122,9 +135,8 @@ impl<'a> Universe<'a> {
                 needs: [None, None],
             }));
             self.packages.push((package, first_build));
+            self.provides_are_read.push(false);
         }
-        let numbers = first..self.packages.len() as u32;
-        self.names.insert(name.into(), numbers.clone());
         numbers
     }
 
@@ -176,6 +188,11 @@ impl<'a> Universe<'a> {
     /// The installed version of a build's package.
     pub(crate) fn replaced(&self, build: BuildId) -> Option<BuildId> {
         self.installed_build(self.owner(build))
+    }
+
+    pub(crate) fn is_out_of_time(&self) -> bool {
+        self.deadline
+            .is_some_and(|deadline| deadline <= Instant::now())
     }
 
     pub(crate) fn package_count(&self) -> usize {

@@ -1,17 +1,19 @@
 //! Which builds meet a relation, by Debian Policy and the multiarch rules.
 
-use std::rc::Rc;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use gpusolve_archive::{
     ArchQualifier, Group, MultiArch, Protection, Relation, RelationKind, Result,
 };
 
-use super::{BuildId, Span, Universe};
+use super::{BuildId, PackageId, Span, Universe};
 
 /// A group of alternatives, and the builds that meet it, in the order in which apt tries them.
 pub(crate) struct Need<'a> {
     pub(crate) group: Group<'a>,
-    pub(crate) spans: Rc<[Span]>,
+    pub(crate) spans: Arc<[Span]>,
 }
 
 /// Whether a plan must meet a [`Need`].
@@ -23,6 +25,35 @@ pub(crate) enum Strength {
 
 /// A build, and one name that it provides.
 pub(crate) type Provision<'a> = (BuildId, Relation<'a>);
+
+/// The builds that meet a group, by its text and the address of the name of the architecture that
+/// asks: `libc6 (>= 2.34)` recurs by thousands.
+pub(super) type Groups<'a> = HashMap<(&'a str, usize), Arc<[Span]>>;
+
+/// The needs of a build whose package has the architecture `arch`. `find` adds the builds that meet a relation.
+pub(super) fn needs_of<'a>(
+    groups: impl Iterator<Item = Result<Group<'a>>>,
+    arch: &str,
+    known: &mut Groups<'a>,
+    mut find: impl FnMut(&Relation, &mut Vec<Span>) -> Result<()>,
+) -> Result<Box<[Need<'a>]>> {
+    let (mut needs, mut spans) = (Vec::new(), Vec::new());
+    for group in groups {
+        let group = group?;
+        let spans = match known.entry((group.text, arch.as_ptr().addr())) {
+            Entry::Occupied(entry) => entry.get().clone(),
+            Entry::Vacant(entry) => {
+                spans.clear();
+                for relation in group.alternatives() {
+                    find(&relation?, &mut spans)?;
+                }
+                entry.insert(spans[..].into()).clone()
+            }
+        };
+        needs.push(Need { group, spans });
+    }
+    Ok(needs.into())
+}
 
 impl<'a> Universe<'a> {
     /// A build's needs, once [`resolve`](Self::resolve) has worked them out; before that, none.
@@ -37,32 +68,32 @@ impl<'a> Universe<'a> {
         if self.builds[id.index()].needs[strength as usize].is_some() {
             return Ok(());
         }
-        let (build, arch) = (&self.offer(id).build, self.package(self.owner(id)).arch);
-        let groups = match strength {
-            Strength::Required => [RelationKind::PreDepends, RelationKind::Depends].map(Some),
-            Strength::Recommended => [Some(RelationKind::Recommends), None],
-        }
-        .map(|kind| kind.map(|kind| build.groups(kind)));
-        let mut needs = Vec::new();
-        for group in groups.into_iter().flatten().flatten() {
-            let group = group?;
-            let spans = match self.groups.get(&(group.text, arch)) {
-                Some(spans) => spans.clone(),
-                None => {
-                    let mut spans = Vec::new();
-                    for relation in group.alternatives() {
-                        self.find(&relation?, arch, &mut spans)?;
-                    }
-                    self.groups
-                        .entry((group.text, arch))
-                        .or_insert(spans.into())
-                        .clone()
-                }
-            };
-            needs.push(Need { group, spans });
-        }
-        self.builds[id.index()].needs[strength as usize] = Some(needs.into());
+        let (groups, arch) = self.groups_of(id, strength);
+        let mut known = std::mem::take(&mut self.groups);
+        let needs = needs_of(groups, arch, &mut known, |own, spans| {
+            self.find(own, arch, spans)
+        });
+        self.groups = known;
+        self.builds[id.index()].needs[strength as usize] = Some(needs?);
         Ok(())
+    }
+
+    /// The groups of a build's needs, and the architecture that they are for.
+    pub(super) fn groups_of(
+        &self,
+        id: BuildId,
+        strength: Strength,
+    ) -> (impl Iterator<Item = Result<Group<'a>>> + use<'a>, &'a str) {
+        let build = &self.offer(id).build;
+        let (first, second) = match strength {
+            Strength::Required => (
+                RelationKind::PreDepends,
+                Some(build.groups(RelationKind::Depends)),
+            ),
+            Strength::Recommended => (RelationKind::Recommends, None),
+        };
+        let groups = build.groups(first).chain(second.into_iter().flatten());
+        (groups, self.package(self.owner(id)).arch)
     }
 
     /// Adds the builds that meet a dependency of a package of architecture `arch`.
@@ -72,6 +103,14 @@ impl<'a> Universe<'a> {
         arch: &str,
         spans: &mut Vec<Span>,
     ) -> Result<()> {
+        self.load(relation.name).map(drop)?;
+        self.load_providers(relation.name)?;
+        self.find_loaded(relation, arch, spans);
+        Ok(())
+    }
+
+    /// As [`find`](Self::find), among the packages that are loaded.
+    pub(super) fn find_loaded(&self, relation: &Relation, arch: &str, spans: &mut Vec<Span>) {
         let start = spans.len();
         let wanted = match relation.arch {
             None => Some(arch),
@@ -83,7 +122,7 @@ impl<'a> Universe<'a> {
             None => multi_arch == MultiArch::Foreign,
             Some(qualifier) => qualifier == ArchQualifier::Any && multi_arch == MultiArch::Allowed,
         };
-        for package in self.load(relation.name)? {
+        for package in self.loaded(relation.name) {
             let admitted = self.admitted(package, relation.constraint);
             if wanted == Some(self.package(package).arch) {
                 spans.extend(admitted);
@@ -93,24 +132,24 @@ impl<'a> Universe<'a> {
                     .extend(self.runs(builds.filter(|&b| crosses(self.offer(b).build.multi_arch))));
             }
         }
-        let provisions = match self.load_providers(relation.name)? {
-            true => &self.provisions[relation.name][..],
-            false => &[],
-        };
-        let providers = provisions.iter().filter(|(build, provided)| {
-            let own_arch = self.package(self.owner(*build)).arch;
-            let right_arch = match provided.arch {
-                None => wanted == Some(own_arch) || crosses(self.offer(*build).build.multi_arch),
-                Some(ArchQualifier::Named(named)) => wanted == Some(named),
-                any => any == relation.arch,
-            };
-            right_arch && provides_version(provided, relation)
-        });
+        let providers = self
+            .provisions(relation.name)
+            .iter()
+            .filter(|(build, provided)| {
+                let own_arch = self.package(self.owner(*build)).arch;
+                let right_arch = match provided.arch {
+                    None => {
+                        wanted == Some(own_arch) || crosses(self.offer(*build).build.multi_arch)
+                    }
+                    Some(ArchQualifier::Named(named)) => wanted == Some(named),
+                    any => any == relation.arch,
+                };
+                right_arch && provides_version(provided, relation)
+            });
         spans.extend(self.runs(providers.map(|&(build, _)| build)));
         if spans.len() > start + 1 {
             spans[start..].sort_by_cached_key(|span| self.provider_rank(*span, relation.name));
         }
-        Ok(())
     }
 
     /// apt's order: installed, the real package, Essential, native, Priority, name.
@@ -137,24 +176,37 @@ impl<'a> Universe<'a> {
 
     /// Loads the packages that provide `name`, and says whether there are any.
     pub(crate) fn load_providers(&mut self, name: &str) -> Result<bool> {
-        let providers = self.system.providers(name);
-        for &provider in &providers {
-            // Some packages provide a thousand names, so each is read just once, for all of them.
-            if self.providers_read.insert(provider) {
-                for package in self.load(provider)? {
-                    for id in self.all(package).builds() {
-                        for provided in self.offer(id).build.relations(RelationKind::Provides) {
-                            let provided = provided?;
-                            self.provisions
-                                .entry(provided.name)
-                                .or_default()
-                                .push((id, provided));
-                        }
-                    }
-                }
+        if !self.is_complete {
+            for provider in self.system.providers(name) {
+                self.load(provider)?
+                    .try_for_each(|own| self.read_provides(own))?;
             }
         }
-        Ok(!providers.is_empty() && self.provisions.contains_key(name))
+        Ok(self.provisions.contains_key(name))
+    }
+
+    /// Notes what each version of a package provides. Some provide a thousand names, so each package
+    /// is read just once, for all of them.
+    pub(crate) fn read_provides(&mut self, package: PackageId) -> Result<()> {
+        if !self.provides_are_read[package.index()] {
+            let builds = self.all(package).builds();
+            for id in builds {
+                for provided in self.offer(id).build.relations(RelationKind::Provides) {
+                    let provided = provided?;
+                    self.provisions
+                        .entry(provided.name)
+                        .or_default()
+                        .push((id, provided));
+                }
+            }
+            self.provides_are_read[package.index()] = true;
+        }
+        Ok(())
+    }
+
+    /// The builds that provide `name`, of the packages whose Provides have been read.
+    pub(crate) fn provisions(&self, name: &str) -> &[Provision<'a>] {
+        self.provisions.get(name).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -1,9 +1,9 @@
 //! A state of the system: at most one build of each package.
 
-use super::{BuildId, PackageId, Span, Universe};
+use super::{BuildId, PackageId, Paged, Span, Universe};
 
 #[derive(Clone, Default)]
-pub(crate) struct Selection(Vec<Option<BuildId>>);
+pub(crate) struct Selection(Paged<BuildId>);
 
 impl Selection {
     pub(crate) fn of(universe: &Universe, builds: impl IntoIterator<Item = BuildId>) -> Self {
@@ -29,15 +29,12 @@ impl Selection {
     }
 
     pub(crate) fn get(&self, package: PackageId) -> Option<BuildId> {
-        *self.0.get(package.index())?
+        self.0.get(package.index())
     }
 
     /// Sets a package's build, and returns the one that it had.
     pub(crate) fn set(&mut self, package: PackageId, build: Option<BuildId>) -> Option<BuildId> {
-        if self.0.len() <= package.index() {
-            self.0.resize(package.index() + 1, None);
-        }
-        std::mem::replace(&mut self.0[package.index()], build)
+        self.0.set(package.index(), build)
     }
 
     /// The selected build, if it lies in `span`.
@@ -46,7 +43,7 @@ impl Selection {
     }
 
     pub(crate) fn builds(&self) -> impl Iterator<Item = BuildId> + Clone {
-        self.0.iter().flatten().copied()
+        self.0.values()
     }
 
     /// The builds that are not installed yet.

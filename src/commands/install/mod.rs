@@ -115,7 +115,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     let mut planner = Planner::new(&system, &facts)?;
     let mut plan = match args
         .timeout
-        .run(|| planner.plan(resumed.as_ref().unwrap_or(&request)))?
+        .plan(&mut planner, resumed.as_ref().unwrap_or(&request))?
     {
         Outcome::Plan(plan) => plan,
         Outcome::Refusal(mut refusal) => {
@@ -129,6 +129,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     }
     let job = Job::new(&plan, &request, &system, &inputs, earlier)?;
     let report = Report::of_plan(&args, &plan, &system, !job.is_empty())?;
+    if let Err(unproven) = args.timeout.require_proof(&plan) {
+        return report.finish(Answer::No).and(Err(unproven));
+    }
     let Some(session) = session.filter(|_| !job.is_empty()) else {
         report.finish(Answer::Yes)?;
         ensure!(

@@ -1,38 +1,29 @@
 //! Finds the packages of an index that cannot be installed at all.
-//!
-//! Most can, and a witness shows it at little cost. Only a package without one gets a
-//! search of its own, and varisat's verdict.
 
-mod witness;
+mod explain;
+mod judge;
+mod screen;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use gpusolve_archive::apt::System;
 use rayon::prelude::*;
 
-use super::solve::{explain, solve};
 use crate::error::Error;
 use crate::facts::Facts;
-use crate::report::{Refusal, Step};
-use crate::request::{Action, Request, Wish};
-use crate::rules::{Aim, Breadth, Goal, Problem};
-use crate::search::Found;
+use crate::installable::Graph;
+use crate::report::Refusal;
+use crate::request::Wish;
+use crate::rules::{Breadth, Goal, Scope};
 use crate::universe::{BuildId, Span, Universe};
-use witness::suspects;
+use explain::Explainer;
 
-/// From this many suspect versions in a row, one search is tried for all.
+/// From this many versions in a row, all share a search and an explanation. Fewer each deserve their own.
 const LONG_RUN: usize = 4;
 
-/// A search takes time in proportion to its universe, so at most this many suspects share one.
-const SUSPECTS_IN_A_UNIVERSE: usize = 32;
-
-/// Some versions of a package that no witness vouches for, named so that any universe can find them.
-struct Suspect<'a> {
-    name: &'a str,
-    arch: &'a str,
-    positions: Range<usize>,
-}
+/// Where the background is more than this many times as large as what is checked, only what that
+/// reaches of it is read. Otherwise all cores read everything.
+const LARGE_BACKGROUND: usize = 4;
 
 /// The result of [`check`].
 #[derive(Debug)]
@@ -52,7 +43,7 @@ pub struct Broken {
     pub version: String,
     /// The `Architecture` field.
     pub arch: String,
-    /// Why not. It has no fixes, and versions that fail alike share it.
+    /// Why not. It has no fixes and no edges, and versions that fail alike share it.
     pub refusal: Arc<Refusal>,
 }
 
@@ -60,130 +51,44 @@ pub struct Broken {
 /// name or, if there are none, each in a list that is not background. `system` should have nothing
 /// installed.
 pub fn check(system: &System, wishes: &[Wish]) -> Result<Checked, Error> {
-    let facts = &Facts::default();
-    if !wishes.is_empty() {
-        let mut universe = Universe::new(system, facts)?;
-        let mut builds = Vec::new();
-        for wish in wishes {
-            builds.extend(
-                Goal::resolve(&mut universe, 0, wish.clone())?
-                    .spans
-                    .into_iter()
-                    .flat_map(Span::builds),
-            );
-        }
-        builds.sort_by_key(|&build| (universe.offer(build).build.name, build));
-        builds.dedup();
-        let count = builds.len();
-        let broken = judge(system, &screen(&mut universe, builds)?)?;
-        return Ok(Checked { count, broken });
-    }
-    let lists: Vec<_> = system
-        .lists()
-        .iter()
-        .filter(|list| !list.background)
-        .collect();
-    let mut names: Vec<_> = lists.iter().flat_map(|list| list.index.names()).collect();
-    let mut seen = foldhash::HashSet::default();
-    names.retain(|&name| seen.insert(name));
-    // Neighbours in an index share much of what they need, so each thread takes one long run.
-    let shares = names
-        .par_chunks(names.len().div_ceil(rayon::current_num_threads()).max(1))
-        .map(|names| {
-            let mut universe = Universe::new(system, facts)?;
-            let mut builds = Vec::new();
-            for name in names {
-                for package in universe.load(name)? {
-                    for build in universe.all(package).builds() {
-                        let mut listed = lists.len() == system.lists().len();
-                        for list in &lists {
-                            listed = listed || list.find(&universe.offer(build).build)?.is_some();
-                        }
-                        builds.extend(listed.then_some(build));
-                    }
-                }
-            }
-            Ok::<_, Error>((builds.len(), screen(&mut universe, builds)?))
-        });
-    let (mut count, mut suspects) = (0, Vec::new());
-    for share in shares.collect::<Vec<_>>() {
-        let (checked, suspected) = share?;
-        count += checked;
-        suspects.extend(suspected);
-    }
-    let mut broken = judge(system, &suspects)?;
-    broken.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Checked { count, broken })
-}
-
-/// Every version of each native Essential package.
-fn essential(universe: &mut Universe) -> Result<Vec<Span>, Error> {
-    let mut essential = Vec::new();
-    for name in universe.system.essential_names() {
-        let native = universe
-            .load(name)?
-            .next()
-            .filter(|&p| universe.package(p).arch == universe.system.native());
-        essential.extend(native.map(|package| universe.all(package)));
-    }
-    Ok(essential)
-}
-
-/// Those of `builds` that need a search.
-fn screen<'a>(
-    universe: &mut Universe<'a>,
-    builds: Vec<BuildId>,
-) -> Result<Vec<Suspect<'a>>, Error> {
-    let essential = essential(universe)?;
-    let builds = suspects(universe, builds, &essential)?;
-    let suspect = |run: Span| {
-        let (package, first) = (
-            universe.package(run.package),
-            universe.position(run.first()),
-        );
-        Suspect {
-            name: package.name,
-            arch: package.arch,
-            positions: first..first + run.builds().len(),
-        }
-    };
-    Ok(universe.runs(builds).into_iter().map(suspect).collect())
-}
-
-/// The versions among `suspects` that cannot be installed, in order.
-fn judge(system: &System, suspects: &[Suspect]) -> Result<Vec<Broken>, Error> {
-    let even = suspects.len().div_ceil(rayon::current_num_threads());
-    let shares = suspects.par_chunks(even.clamp(1, SUSPECTS_IN_A_UNIVERSE));
-    let shares: Vec<_> = shares.map(|share| judge_share(system, share)).collect();
-    let shares = shares.into_iter().collect::<Result<Vec<_>, _>>()?;
-    Ok(shares.into_iter().flatten().collect())
-}
-
-fn judge_share(system: &System, suspects: &[Suspect]) -> Result<Vec<Broken>, Error> {
     let facts = Facts::default();
-    let universe = &mut Universe::new(system, &facts)?;
-    let essential = essential(universe)?;
-    let (mut runs, mut broken) = (Vec::new(), Vec::new());
-    for suspect in suspects.iter().rev() {
-        let own = universe
-            .load(suspect.name)?
-            .find(|&own| universe.package(own).arch == suspect.arch);
-        runs.extend(own.and_then(|own| universe.all(own).slice(suspect.positions.clone())));
+    let mut universe = Universe::new(system, &facts)?;
+    let builds = match wishes.is_empty() {
+        true => listed(&mut universe)?,
+        false => named(&mut universe, wishes)?,
+    };
+    let mut base = Vec::new();
+    for name in system.essential_names() {
+        base.extend(universe.load_native(name)?.map(|own| universe.all(own)));
     }
-    while let Some(run) = runs.pop() {
-        let count = run.builds().len();
-        let halves = [count / 2..count, 0..count / 2]
-            .into_iter()
-            .filter_map(|half| run.slice(half));
-        // A few versions each deserve their own reason. Many that all fail can share one.
-        let refusal = match (2..LONG_RUN).contains(&count) {
-            true => None,
-            false => refuse_run(universe, run, &essential)?,
-        };
-        let Some(refusal) = refusal.map(Arc::new) else {
-            runs.extend(halves.filter(|_| count > 1));
-            continue;
-        };
+    let mut scope = Scope::new(false);
+    let roots = (builds.iter().copied()).chain(base.iter().flat_map(|span| span.builds()));
+    scope.open(&mut universe, roots, Breadth::All, |_, span| span.last())?;
+
+    let (universe, base) = (&universe, &base[..]);
+    let graph = Graph::new(universe, &scope)?;
+    let vouched = screen::vouch(&graph, &builds, base);
+    let proofs = &judge::judge(&graph, &builds, base, &vouched)?;
+    let failing = builds
+        .iter()
+        .copied()
+        .filter(|&build| proofs.get(build).is_some());
+    let mut runs = Vec::new();
+    for run in universe.runs(failing) {
+        match run.builds().len() >= LONG_RUN {
+            true => runs.push(run),
+            false => runs.extend(run.builds().map(|build| universe.only(build))),
+        }
+    }
+    runs.sort_by_key(|run| universe.package(run.package).name);
+    let refusals = Explainer {
+        universe,
+        proofs,
+        base,
+    }
+    .refusals(&runs);
+    let mut broken = Vec::new();
+    for (run, refusal) in runs.into_iter().zip(refusals.into_iter().map(Arc::new)) {
         broken.extend(run.builds().map(|id| {
             let build = &universe.offer(id).build;
             Broken {
@@ -194,48 +99,63 @@ fn judge_share(system: &System, suspects: &[Suspect]) -> Result<Vec<Broken>, Err
             }
         }));
     }
-    Ok(broken)
+    Ok(Checked {
+        count: builds.len(),
+        broken,
+    })
 }
 
-/// Why no version of a run can be installed, if none can.
-fn refuse_run<'a>(
-    universe: &mut Universe<'a>,
-    run: Span,
-    essential: &[Span],
-) -> Result<Option<Refusal>, Error> {
-    let label = universe.label(run.package);
-    let request = Request {
-        wishes: vec![Wish::new(&label, Action::Install)],
-        no_recommends: true,
-        ..Request::default()
-    };
-    let mut beside_essential = request.clone();
-    beside_essential.wishes.extend(
-        essential
+/// The builds that `wishes` name, in order.
+fn named(universe: &mut Universe, wishes: &[Wish]) -> Result<Vec<BuildId>, Error> {
+    let mut builds = Vec::new();
+    for wish in wishes {
+        let goal = Goal::resolve(universe, 0, wish.clone())?;
+        builds.extend(goal.spans.into_iter().flat_map(Span::builds));
+    }
+    builds.sort_unstable();
+    builds.dedup();
+    Ok(builds)
+}
+
+/// The builds of the lists that are not background, in order.
+fn listed(universe: &mut Universe) -> Result<Vec<BuildId>, Error> {
+    let (background, lists): (Vec<_>, Vec<_>) = universe
+        .system
+        .lists()
+        .iter()
+        .partition(|list| list.background);
+    let [spare, own] = [&background, &lists].map(|lists| {
+        lists
             .iter()
-            .map(|span| Wish::new(&universe.label(span.package), Action::Install)),
-    );
-    let contradiction = |universe: &mut Universe<'a>, request| -> Result<_, Error> {
-        let mut problem = Problem::new(universe, request, Aim::Best)?;
-        problem.goals[0].spans = vec![run];
-        problem.open(universe, run.builds().collect(), Breadth::Likeliest)?;
-        Ok(match solve(universe, &mut problem)? {
-            Found::Plan(_) => None,
-            Found::Contradiction(rules) => Some((problem, rules)),
-        })
-    };
-    let Some(found) = contradiction(universe, &beside_essential)? else {
-        return Ok(None);
-    };
-    // An explanation brings in Essential packages only where they matter.
-    let alone = if essential.is_empty() {
-        None
+            .map(|list| list.index.document().bytes().len())
+            .sum::<usize>()
+    });
+    if spare <= LARGE_BACKGROUND * own {
+        universe.load_everything();
+    }
+    let mut builds = Vec::new();
+    if universe.is_complete() && background.is_empty() {
+        builds.extend(universe.builds());
     } else {
-        contradiction(universe, &request)?
-    };
-    let they_matter = alone.is_none() && !essential.is_empty();
-    let (problem, rules) = alone.unwrap_or(found);
-    let (mut refusal, _) = explain(universe, &problem, &rules)?;
-    refusal.steps.extend(they_matter.then_some(Step::Essential));
-    Ok(Some(refusal))
+        for name in lists.iter().flat_map(|list| list.index.names()) {
+            let packages = universe.load(name)?;
+            builds.extend(packages.flat_map(|package| universe.all(package).builds()));
+        }
+        builds.sort_unstable();
+        builds.dedup();
+        let is_listed = |&build: &BuildId| {
+            let mut found = lists
+                .iter()
+                .map(|list| list.find(&universe.offer(build).build));
+            found
+                .find_map(Result::transpose)
+                .map(|own| own.map(|_| build))
+        };
+        builds = builds
+            .par_iter()
+            .filter_map(is_listed)
+            .collect::<Result<_, _>>()?;
+    }
+    universe.resolve_all(&builds);
+    Ok(builds)
 }

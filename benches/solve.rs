@@ -1,7 +1,6 @@
 //! Planning, explaining and checking on synthetic systems, each at two sizes a factor of ten apart.
 
 use std::cell::LazyCell;
-use std::fmt::Write;
 
 use criterion::{Criterion, SamplingMode};
 use gpusolve_archive::apt::System;
@@ -32,19 +31,6 @@ fn run(system: &System, facts: &Facts, job: &Job) {
     );
 }
 
-/// A distribution that is installed whole, and has a next release in which each version is new.
-fn workstation(packages: usize) -> String {
-    let old = synthetic::distribution(1, packages)
-        .replace("Conflicts:", "Replaces:")
-        .replace(", gone", "");
-    let mut text = old
-        .replace(" 1.0-1;", " 2.0-1;")
-        .replace(">= 1.0", ">= 2.0")
-        + &old;
-    (0..packages).for_each(|number| writeln!(text, "installed p{number}=1.0-1").unwrap());
-    text
-}
-
 fn main() {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
     let facts = Facts::built_in();
@@ -70,7 +56,7 @@ fn main() {
         ),
         (
             "workstation",
-            |scale| workstation(1_500 * scale),
+            |scale| synthetic::workstation(1_500 * scale),
             &[
                 ("upgrade", Job::Upgrade),
                 ("pinned", Job::Plan("p1400=2.0-1 p1300=2.0-1")),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use gpusolve_fixtures::{AptRoot, Scenario, Tarball, has_tool, synthetic, tarball};
 
-use crate::{Options, Peer, Race, seconds};
+use crate::{Options, Peer, Race, kilobytes};
 
 /// The most memory that the audit of an image may take, in kB.
 const IMAGE_MEMORY: u64 = 100_000;
@@ -63,6 +63,7 @@ fn fleet(name: String, nodes: u64, scratch: &Path) -> Race {
             ),
         }],
         statuses: &[0, 1],
+        tenfold: None,
     }
 }
 
@@ -91,12 +92,7 @@ fn image(name: String, layers: usize, options: &Options, scratch: &Path) -> Race
     archive.finish().into_inner().unwrap();
     let ours = "$GPUSOLVE audit --image image.tar";
     if has_tool("time") {
-        seconds(&format!("env time -f %M -o memory {ours}"), &[0], scratch);
-        let kilobytes: u64 = fs::read_to_string(scratch.join("memory"))
-            .unwrap()
-            .trim()
-            .parse()
-            .unwrap();
+        let kilobytes = kilobytes(ours, &[0], scratch);
         println!("{name}: at most {} MB of memory\n", kilobytes / 1000);
         assert!(kilobytes < IMAGE_MEMORY);
     }
@@ -109,5 +105,6 @@ fn image(name: String, layers: usize, options: &Options, scratch: &Path) -> Race
             command: "tar -xOf image.tar --wildcards '*/layer.tar' | tar -xiOf - var/lib/dpkg/status && openssl sha256 image.tar".into(),
         }],
         statuses: &[0],
+        tenfold: None,
     }
 }

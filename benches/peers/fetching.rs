@@ -70,6 +70,7 @@ pub fn races(options: &Options, scratch: &Path) -> Vec<Race> {
                 ),
             }],
             statuses: &[0],
+            tenfold: None,
         })
     };
     [large, small].into_iter().filter_map(race).collect()

@@ -97,5 +97,6 @@ fn race(name: &str, pool: &Path, files: &[(u64, String)], option: &str, scratch:
         ),
         peers: vec![peer("rhash", "--sha256"), peer("openssl", "dgst -sha256")],
         statuses: &[0],
+        tenfold: None,
     }
 }

@@ -5,9 +5,11 @@
 
 mod auditing;
 mod chart;
+mod commands;
 mod fetching;
 mod hashing;
 mod planning;
+mod site;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -56,6 +58,8 @@ struct Race {
     peers: Vec<Peer>,
     /// The exit statuses that mean an answer.
     statuses: &'static [i32],
+    /// `ours`, for an input of ten times the size.
+    tenfold: Option<String>,
 }
 
 struct Peer {
@@ -103,6 +107,18 @@ fn seconds(command: &str, statuses: &[i32], scratch: &Path) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
+/// The peak resident size of the largest process of a command.
+fn kilobytes(command: &str, statuses: &[i32], scratch: &Path) -> u64 {
+    let command = shlex::try_quote(command).unwrap();
+    seconds(
+        &format!("env time -q -f %M -o memory sh -c {command}"),
+        statuses,
+        scratch,
+    );
+    let text = std::fs::read_to_string(scratch.join("memory")).unwrap();
+    text.trim().parse().unwrap()
+}
+
 fn run(mut race: Race, rounds: usize, scratch: &Path) -> Option<Outcome> {
     race.peers
         .retain(|peer| gpusolve_fixtures::has_tool(peer.program));
@@ -111,6 +127,7 @@ fn run(mut race: Race, rounds: usize, scratch: &Path) -> Option<Outcome> {
         .iter()
         .map(|peer| &peer.command)
         .chain([&race.ours])
+        .chain(&race.tenfold)
         .collect();
     // The first round fills the caches.
     let round = |_| {
@@ -136,16 +153,25 @@ fn run(mut race: Race, rounds: usize, scratch: &Path) -> Option<Outcome> {
         median(peers.len()),
         *peers.iter().min_by(|a, b| a.1.total_cmp(&b.1))?,
     );
+    let growth = race.tenfold.as_ref().map(|larger| {
+        let [small, large] = [&race.ours, larger].map(|own| kilobytes(own, race.statuses, scratch));
+        format!(
+            "{:.1}× time, {:.1}× memory",
+            median(peers.len() + 1) / ours,
+            large as f64 / small as f64
+        )
+    });
     let peers: Vec<_> = peers
         .iter()
         .map(|(name, time)| format!("{name} {:.0} ms", time * 1e3))
         .collect();
     println!(
-        "| {} | {} | {:.0} ms | {:.1} |",
+        "| {} | {} | {:.0} ms | {:.1} | {} |",
         race.name,
         peers.join(", "),
         ours * 1e3,
-        peer.1 / ours
+        peer.1 / ours,
+        growth.unwrap_or_default()
     );
     Some(Outcome {
         race: race.name,
@@ -158,6 +184,7 @@ fn main() {
     let options = Options::parse();
     let scratch = tempfile::tempdir().unwrap();
     let mut races = planning::races(&options, scratch.path());
+    races.extend(commands::races(&options, scratch.path()));
     races.extend(auditing::races(&options, scratch.path()));
     races.extend(hashing::races(&options, scratch.path()));
     races.extend(fetching::races(&options, scratch.path()));
@@ -167,7 +194,7 @@ fn main() {
             .as_ref()
             .is_none_or(|filter| race.name.contains(filter))
     });
-    println!("| Job | Peers | gpusolve | Ratio |\n|---|---|---|---|");
+    println!("| Job | Peers | gpusolve | Ratio | At ten times the size |\n|---|---|---|---|---|");
     let rounds = if options.bench {
         options.rounds.max(1)
     } else {

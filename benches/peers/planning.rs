@@ -3,45 +3,35 @@
 use std::fs;
 use std::path::Path;
 
-use gpusolve_fixtures::{AptRoot, Scenario, has_tool, synthetic};
+use gpusolve_fixtures::{AptRoot, has_tool, synthetic};
 
-use crate::{Options, Peer, Race, quoted, seconds};
+use crate::site::{index_of, write_index};
+use crate::{Options, Peer, Race, quoted};
 
 pub fn races(options: &Options, scratch: &Path) -> Vec<Race> {
     let mut races = on_an_index(options, scratch);
-    races.extend(on_the_vendor_index(scratch));
     races.extend(on_a_system(options, scratch));
     races
 }
 
-/// Writes an index as `folder/Packages`, and libsolv's cache of it.
-fn prepare(folder: &Path, index: &[u8]) {
-    fs::create_dir(folder).unwrap();
-    fs::write(folder.join("Packages"), index).unwrap();
-    if has_tool("deb2solv") {
-        seconds("deb2solv -r Packages >index.solv", &[0], folder);
+/// libsolv plans each of `requests` in one process, from its cache of the index in `folder`.
+pub fn libsolv(folder: &Path, requests: &[&str]) -> Peer {
+    let jobs = |request: &&str| {
+        let job = |wish: &str| format!("job install name {}\n", wish.replace('=', " = "));
+        format!(
+            "solverflags ignorerecommended\n{}",
+            String::from_iter(request.split(' ').map(job))
+        )
+    };
+    let jobs = Vec::from_iter(requests.iter().map(jobs)).join("nextjob\n");
+    let name = format!("{}.t", fs::read_dir(folder).unwrap().count());
+    let text = format!("repo available 0 solv index.solv\nsystem amd64 deb\n{jobs}");
+    fs::write(folder.join(&name), text).unwrap();
+    Peer {
+        name: "libsolv",
+        program: "testsolv",
+        command: format!("cd {} && testsolv {name}", quoted(folder)),
     }
-}
-
-fn generated(scenario: &str) -> Vec<u8> {
-    Scenario::parse(scenario)
-        .repositories
-        .remove(0)
-        .1
-        .into_bytes()
-}
-
-/// The command that makes libsolv plan `request` from its cache.
-fn libsolv(folder: &Path, job: &str, request: &str) -> String {
-    let jobs: String = request
-        .split(' ')
-        .map(|wish| format!("job install name {}\n", wish.replace('=', " = ")))
-        .collect();
-    let text = format!(
-        "repo available 0 solv index.solv\nsystem amd64 deb\nsolverflags ignorerecommended\n{jobs}"
-    );
-    fs::write(folder.join(job), text).unwrap();
-    format!("cd {} && testsolv {job}", quoted(folder))
 }
 
 fn on_an_index(options: &Options, scratch: &Path) -> Vec<Race> {
@@ -49,15 +39,16 @@ fn on_an_index(options: &Options, scratch: &Path) -> Vec<Race> {
         (Some(index), Some(request)) => ("", fs::read(index).unwrap(), request.as_str()),
         _ => (
             "synthetic ",
-            generated(&synthetic::distribution(
+            index_of(&synthetic::distribution(
                 1,
                 if options.bench { 64_000 } else { 2_000 },
-            )),
+            ))
+            .into_bytes(),
             "p1901 p1902",
         ),
     };
     let folder = scratch.join("index");
-    prepare(&folder, &index);
+    write_index(&folder, &index);
     if has_tool("apt-get") {
         AptRoot::new(&scratch.join("apt")).use_repository(&folder);
     }
@@ -71,7 +62,7 @@ fn on_an_index(options: &Options, scratch: &Path) -> Vec<Race> {
         .as_ref()
         .map_or("index/Packages".into(), |index| quoted(index));
     let plan = format!("$GPUSOLVE plan --index {own} --arch amd64 --no-recommends {request}");
-    let solve = libsolv(&folder, "job.t", request);
+    let solve = libsolv(&folder, &[request]).command;
     let peers = |libsolv: String, apt: String| {
         vec![
             Peer {
@@ -95,6 +86,7 @@ fn on_an_index(options: &Options, scratch: &Path) -> Vec<Race> {
                 format!("{apt} -oDir::Cache::pkgcache= -oDir::Cache::srcpkgcache="),
             ),
             statuses: &[0],
+            tenfold: None,
         },
         Race {
             name: format!("Plan, {label}with cache"),
@@ -104,6 +96,7 @@ fn on_an_index(options: &Options, scratch: &Path) -> Vec<Race> {
                 format!("{apt} -oDir::Cache::pkgcache=a.bin -oDir::Cache::srcpkgcache=b.bin"),
             ),
             statuses: &[0],
+            tenfold: None,
         },
         Race {
             name: format!("Check the whole {label}index"),
@@ -114,34 +107,9 @@ fn on_an_index(options: &Options, scratch: &Path) -> Vec<Race> {
                 command: "installcheck amd64 index/Packages".into(),
             }],
             statuses: &[0, 1],
+            tenfold: None,
         },
     ]
-}
-
-fn on_the_vendor_index(scratch: &Path) -> Vec<Race> {
-    let folder = scratch.join("vendor");
-    prepare(&folder, &generated(&synthetic::nvidia(1, 1)));
-    let requests = [
-        ("plan", "cuda-toolkit-12-4 tensorrt libnccl-dev"),
-        (
-            "pinned plan",
-            "tensorrt=8.15.0-1+cuda11.8 cuda-toolkit-11-8",
-        ),
-        ("refusal", "cuda-drivers-535 cuda-12-8"),
-    ];
-    let race = |(kind, request): (&str, &str)| Race {
-        name: format!("Synthetic NVIDIA index, {kind}"),
-        ours: format!(
-            "$GPUSOLVE plan --index vendor/Packages --arch amd64 --no-recommends {request}"
-        ),
-        peers: vec![Peer {
-            name: "libsolv",
-            program: "testsolv",
-            command: libsolv(&folder, &kind.replace(' ', "-"), request),
-        }],
-        statuses: if kind == "refusal" { &[0, 1] } else { &[0] },
-    };
-    requests.map(race).into()
 }
 
 fn on_a_system(options: &Options, scratch: &Path) -> Vec<Race> {
@@ -180,6 +148,7 @@ fn on_a_system(options: &Options, scratch: &Path) -> Vec<Race> {
             command,
         }],
         statuses,
+        tenfold: None,
     };
     let mut races = vec![race(
         "Full upgrade".into(),
@@ -187,6 +156,21 @@ fn on_a_system(options: &Options, scratch: &Path) -> Vec<Race> {
         format!("{apt} dist-upgrade"),
         &[0],
     )];
+    let lists = quoted(&root.join("var/lib/apt/lists"));
+    races.push(Race {
+        name: "Check all of that system's lists".into(),
+        ours: format!("$GPUSOLVE check --root {}", quoted(&root)),
+        // libsolv knows nothing of multiarch, so it checks each architecture alone.
+        peers: vec![Peer {
+            name: "libsolv",
+            program: "installcheck",
+            command: format!(
+                "echo -n {architectures} | xargs -d, -P0 -I@ sh -c \"installcheck @ {lists}/*binary-@_Packages\""
+            ),
+        }],
+        statuses: &[0, 1, 123],
+        tenfold: None,
+    });
     if let Some(requests) = &options.requests {
         let (each, count) = (
             format!("xargs -a {} -L1", quoted(requests)),

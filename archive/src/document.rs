@@ -7,7 +7,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
-use memchr::memmem;
 
 use crate::bytes::{Bytes, too_large};
 use crate::{Error, Result, Stanza, Stanzas, compression, flattened};
@@ -140,44 +139,32 @@ impl Document {
 
     /// An error on the line where `part`, a slice of this document, starts.
     pub fn error_at(&self, part: &[u8], cause: impl Display) -> Error {
-        let offset = part
-            .as_ptr()
-            .addr()
-            .wrapping_sub(self.bytes.as_ptr().addr());
-        let before = self.bytes.get(..offset);
-        let line = match self.form {
-            Form::Unflattened => Some(1),
-            _ => before.map(|before| memchr::memchr_iter(b'\n', before).count() + 1),
-        };
         Error {
-            line,
+            line: self.line_of(part),
             ..Error::new(&self.name, cause)
         }
     }
 
-    /// Narrows a document in an OpenPGP cleartext signature to the text inside, and says whether
-    /// there was one. The signature is not checked. Text after it would go unread, and is an error.
-    pub fn strip_signature(&mut self) -> Result<bool> {
-        let text = self.bytes().trim_ascii_start();
-        if !text.starts_with(b"-----BEGIN PGP SIGNED MESSAGE-----") {
-            return Ok(false);
+    /// The number of the line where `part` starts, if it is a slice of this document.
+    pub(crate) fn line_of(&self, part: &[u8]) -> Option<usize> {
+        if self.form == Form::Unflattened {
+            return Some(1);
         }
-        let armour: usize = (text.split_inclusive(|&byte| byte == b'\n'))
-            .take_while(|line| !line.trim_ascii().is_empty())
-            .map(<[u8]>::len)
-            .sum();
-        let Some(length) = memmem::find(&text[armour..], b"\n-----BEGIN PGP SIGNATURE-----") else {
-            return Err(self.error_at(text, "the signed text has no signature: it is cut off"));
-        };
-        const END: &[u8] = b"\n-----END PGP SIGNATURE-----";
-        if let Some(at) = memmem::find(text, END)
-            && let after @ [_, ..] = text[at + END.len()..].trim_ascii_start()
-        {
-            return Err(self.error_at(after, "there is text after the signature"));
+        let before = self.bytes.get(..self.offset_of(part))?;
+        Some(memchr::memchr_iter(b'\n', before).count() + 1)
+    }
+
+    fn offset_of(&self, part: &[u8]) -> usize {
+        (part.as_ptr().addr()).wrapping_sub(self.bytes.as_ptr().addr())
+    }
+
+    /// The document whose text is only `part`, a slice of this one. Lines keep their numbers.
+    pub(crate) fn narrowed(&self, part: &[u8]) -> Self {
+        let start = self.offset_of(part);
+        Self {
+            body: start..start + part.len(),
+            ..self.clone()
         }
-        let start = self.body.end - text.len() + armour;
-        self.body = start..start + length + 1;
-        Ok(true)
     }
 
     /// Restores the line breaks of a `Packages` index that a browser flattened onto one line.
@@ -207,23 +194,6 @@ fn from_utf16(bytes: &[u8]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_signed_text_is_read_and_lines_keep_their_numbers() {
-        let text = "-----BEGIN PGP SIGNED MESSAGE-----\r\nHash: SHA512\r\n\r\nA: 1\r\noops\r\n\
-                    -----BEGIN PGP SIGNATURE-----\r\n\r\nxyz\r\n-----END PGP SIGNATURE-----\r\n\r\n";
-        let mut document = Document::from_bytes("f", text).unwrap();
-        assert_eq!(document.strip_signature(), Ok(true));
-        let stanzas: Vec<_> = document.stanzas().collect();
-        assert_eq!(stanzas.len(), 1);
-        assert_eq!(stanzas[0].get("B").unwrap_err().line, Some(5));
-
-        let mut longer = Document::from_bytes("f", format!("{text}B: 2")).unwrap();
-        assert_eq!(longer.strip_signature().unwrap_err().line, Some(11));
-
-        let mut cut = Document::from_bytes("f", &text[..60]).unwrap();
-        assert!(cut.strip_signature().unwrap_err().cause.contains("cut off"));
-    }
 
     #[test]
     fn utf_16_is_converted() {

@@ -18,6 +18,7 @@ pub mod apt;
 mod build;
 mod bytes;
 pub mod cache;
+mod cleartext;
 mod compression;
 mod deb;
 mod document;
@@ -38,6 +39,7 @@ mod tarball;
 mod version;
 
 pub use build::{Build, Download, Group, MAX_RELATIONS, MultiArch, Protection, RelationKind};
+pub use cleartext::Cleartext;
 pub use document::{Document, MAX_DOCUMENT_SIZE};
 pub use error::{Error, Result};
 pub use field::{Field, MAX_FIELD_SIZE};

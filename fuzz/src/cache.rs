@@ -7,7 +7,8 @@ use gpusolve_archive::apt::{List, Origin, System};
 
 use crate::damage::{damage, only_file};
 
-/// The index cache. Damage changes no answer, and damage with a matching checksum does no harm.
+/// The index cache. A damaged file must change no answer. With its checksum made to match again, it
+/// may change the answers, but must not cause a panic.
 pub fn cache(data: &[u8]) {
     crate::in_scratch(|folder| {
         let path = folder.join("Packages");

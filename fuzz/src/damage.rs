@@ -22,6 +22,7 @@ pub(crate) fn damage(mut file: Vec<u8>, data: &[u8]) -> Vec<u8> {
     file
 }
 
+/// The path of the one file in `folder`.
 pub(crate) fn only_file(folder: &Path) -> PathBuf {
     fs::read_dir(folder)
         .unwrap()

@@ -7,13 +7,14 @@ use gpusolve_archive::{Installed, image};
 use gpusolve_fixtures::tarball;
 use gpusolve_host::cards;
 
-use crate::text::{built_in, document, exercise};
+use crate::document;
+use crate::planning::{built_in, exercise};
 
 fn audit(installed: &Installed) {
     let mut system = System::new(installed.arch.as_deref().unwrap_or("amd64"), &[]);
     match system.set_installed(installed) {
         Ok(()) => exercise(&system, built_in()),
-        // A list is turned into a status, whose faults would be ours.
+        // We turn a pasted list into a status ourselves, so only a real status may be malformed.
         Err(error) => assert!(installed.inventory.has_relations(), "{error}"),
     }
 }
@@ -68,7 +69,7 @@ pub fn deb(data: &[u8]) {
     });
 }
 
-/// A card's name. The name of the card that it finds gives that card again.
+/// A card's name. Looking up the full name of the card that was found must find it again.
 pub fn card(data: &[u8]) {
     if let Ok(card) = cards::find(&String::from_utf8_lossy(data)) {
         assert_eq!(cards::find(&card.name), Ok(card));

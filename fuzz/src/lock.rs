@@ -5,8 +5,7 @@ use gpusolve_mirror::Lock;
 
 /// A lock file. One that opens is saved, and opens again with nothing lost.
 pub fn lock(data: &[u8]) {
-    let Ok(Ok(lock)) = Document::from_bytes("input", data).map(|document| Lock::read(&document))
-    else {
+    let Some(Ok(lock)) = crate::document(data).map(|document| Lock::read(&document)) else {
         return;
     };
     crate::in_scratch(|folder| {

@@ -51,6 +51,8 @@ macro_rules! targets {
 }
 
 targets! {
+    address 2000,
+    answers 2000,
     cache 200,
     card 200,
     checkpoints 60,
@@ -58,6 +60,7 @@ targets! {
     deb 300,
     edsp 1000,
     facts 1000,
+    gpus 100,
     image 300,
     index 1000,
     list 1000,
@@ -67,5 +70,6 @@ targets! {
     relation 5000,
     release 2000,
     sources 1000,
+    state 100,
     status 500,
 }

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use gpusolve_archive::apt::ReleaseFile;
 use gpusolve_archive::{Document, Error, Result, Stanza};
 
 use crate::pool::plain;
@@ -12,12 +13,12 @@ use crate::{LockedPackage, Release, Trust};
 
 /// The release in `folder` that apt would go by, without regard to its signature.
 fn release_in(folder: &Path) -> Result<Option<Release>> {
-    let paths = OWN_NAMES[..2].iter().map(|name| folder.join(name));
-    let Some(path) = paths.into_iter().find(|path| path.exists()) else {
+    let mut paths = OWN_NAMES[..2].iter().map(|name| folder.join(name));
+    let Some(path) = paths.find(|path| path.exists()) else {
         return Ok(None);
     };
     let (text, _) = Trust::Anyone.open(Document::open(&path)?, None)?;
-    Release::read(&text).map(Some)
+    Release::read(&ReleaseFile::new(text)).map(Some)
 }
 
 /// Why apt would not go by `release`, which was read from `path`.
@@ -34,18 +35,11 @@ pub fn rival_release(release: &Release, path: &Path) -> Option<Error> {
     }
 }
 
-/// A locked package's stanza in an index, without the line end after it.
-pub(crate) fn stanza_of(package: &LockedPackage) -> String {
-    let mut text = String::new();
-    (package.write(&mut text, false)).expect("a string takes any text");
-    text.trim_ascii_end().into()
-}
-
 /// Whether an index's stanza gives a locked package's file and relations.
 pub(crate) fn agrees(stanza: Stanza, locked: &LockedPackage) -> bool {
     // Repositories differ in how they spell a path, and in the fields that are only for people.
     let essence = |package: &LockedPackage| {
-        let text = stanza_of(package);
+        let text = package.index_stanza();
         let skipped = ["Filename:", "Priority:", "Source:", "Installed-Size:"];
         let counts = |line: &&str| !skipped.iter().any(|name| line.starts_with(name));
         let text: String = text.lines().filter(counts).collect();

@@ -42,6 +42,8 @@ mod digest;
 mod download;
 mod failure;
 mod fetch;
+#[doc(hidden)]
+pub mod fuzzing;
 pub mod lock;
 mod orphans;
 mod part;
@@ -68,6 +70,6 @@ pub use part::Part;
 pub use pool::Signed;
 pub use release::Release;
 pub use repository::{Repository, RepositoryError, Updater};
-pub use signature::{Cleartext, Signature, SignatureError, Trust, packets};
+pub use signature::{Signature, SignatureError, Trust};
 pub use slice::{Closure, Fit, Match, Selector, Slice, Slicer};
 pub use wanted::{Wanted, distinct};

@@ -1,14 +1,15 @@
-//! A `Release` file: the indexes of a suite, and how long it may be believed.
+//! What a release vouches for: the indexes of a suite, and the time within which it may be believed.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use gpusolve_archive::apt::Origin;
-use gpusolve_archive::manifest::{Checksum, Entry};
-use gpusolve_archive::{Document, Field, Result, words};
+use gpusolve_archive::apt::{Origin, ReleaseFile};
+use gpusolve_archive::manifest::Entry;
+use gpusolve_archive::{Field, Result};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::digest;
+use crate::pool::plain;
 
 /// The compressions of an index, in the order in which they are asked for.
 pub(crate) const EXTENSIONS: [&str; 6] = [".xz", ".zst", ".gz", ".bz2", ".lz4", ""];
@@ -19,17 +20,7 @@ pub(crate) const OWN_NAMES: [&str; 3] = ["InRelease", "Release", "Release.gpg"];
 /// How far two clocks may be apart, as in apt.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
 
-type Decode = fn(&[u8]) -> Result<Checksum, String>;
-
-/// The fields that list files, the preferred digest first.
-const LISTS: [(&str, Option<Decode>); 4] = [
-    ("SHA256", Some(Checksum::sha256)),
-    ("SHA512", Some(Checksum::sha512)),
-    ("SHA1", None),
-    ("MD5Sum", None),
-];
-
-/// The text of a `Release` or `InRelease` file.
+/// The content of a [`ReleaseFile`], read in full.
 #[derive(Debug)]
 pub struct Release {
     /// What pins match against.
@@ -44,40 +35,27 @@ pub struct Release {
 }
 
 impl Release {
-    /// Whether a document, signed or not, is of this kind. In no other does a field that is named
-    /// after a digest hold a list.
-    pub fn recognise(document: &Document) -> bool {
-        let has = |stanza: gpusolve_archive::Stanza, wanted: &dyn Fn(Field) -> bool| {
-            stanza.fields().map_while(Result::ok).any(wanted)
-        };
-        let lists_files = |field: Field| {
-            LISTS.iter().any(|(name, _)| field.is(name)) && words(field.value).nth(2).is_some()
-        };
-        // In a signed file, the first stanza is the armour's header.
-        (document.stanzas().take(2))
-            .any(|it| has(it, &lists_files) && !has(it, &|field| field.is("Package")))
-    }
-
-    /// Reads text whose signature has been taken off.
-    pub fn read(document: &Document) -> Result<Self> {
-        let stanza = document.only_stanza("a Release file")?;
-        let [made, valid_until, by_hash, merged] = stanza.pick([
+    /// Reads all of a release. A line that cannot be understood is an error.
+    pub fn read(file: &ReleaseFile) -> Result<Self> {
+        let [made, valid_until, by_hash, merged] = file.stanza()?.pick([
             "Date",
             "Valid-Until",
             "Acquire-By-Hash",
             "No-Support-for-Architecture-all",
         ])?;
-        let mut files = BTreeMap::new();
-        let lists = stanza.pick(LISTS.map(|(name, _)| name))?;
-        for (list, (_, decode)) in lists.into_iter().zip(LISTS) {
-            let lines = list.iter().flat_map(|it| it.value.split(|&b| b == b'\n'));
-            for line in lines.filter(|line| !line.trim_ascii().is_empty()) {
-                add(&mut files, line, decode).map_err(|cause| document.error_at(line, cause))?;
-            }
-        }
+        let by_path = |entry: Entry| {
+            let path = plain(&entry.path);
+            (
+                path.clone(),
+                Entry {
+                    path: path.into(),
+                    ..entry
+                },
+            )
+        };
         Ok(Self {
-            origin: Origin::from_release(document)?,
-            files,
+            origin: file.origin()?,
+            files: file.files()?.into_iter().map(by_path).collect(),
             // apt goes on without a Date that it cannot read.
             date: made.and_then(|field| date(field).ok()),
             valid_until: valid_until.map(date).transpose()?,
@@ -128,31 +106,6 @@ pub(crate) fn is_index(path: &Path) -> bool {
     stem.ends_with("Packages") || stem.ends_with("Sources")
 }
 
-fn add(
-    files: &mut BTreeMap<PathBuf, Entry>,
-    line: &[u8],
-    decode: Option<Decode>,
-) -> Result<(), String> {
-    const SHAPE: &str = "expected 'DIGEST SIZE NAME'";
-    let [digest, size, name] = words(line).collect::<Vec<_>>()[..] else {
-        return Err(SHAPE.into());
-    };
-    let listed = Entry {
-        size: Some(String::from_utf8_lossy(size).parse().or(Err(SHAPE))?),
-        checksum: decode.map(|decode| decode(digest)).transpose()?,
-        ..Entry::in_pool(name)?
-    };
-    let path = crate::pool::plain(&listed.path);
-    let known = files.entry(path.clone()).or_insert_with(|| Entry {
-        path: path.into(),
-        ..listed.clone()
-    });
-    match known.contradicts(&listed) {
-        true => Err("this file was listed before with another size or digest".into()),
-        false => Ok(()),
-    }
-}
-
 fn spell(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
@@ -177,7 +130,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Release> {
-        Release::read(&Document::from_bytes("Release", text)?)
+        let document = gpusolve_archive::Document::from_bytes("Release", text)?;
+        Release::read(&ReleaseFile::new(document))
     }
 
     #[test]

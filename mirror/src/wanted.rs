@@ -52,7 +52,7 @@ impl Wanted {
                 ),
                 unusable: own.and_then(Result::err).map(|it| it.to_string()),
                 origin: package.origin.clone(),
-                stanza: agreement::stanza_of(package).into(),
+                stanza: package.index_stanza().into(),
                 locked: Some(package.clone()),
             })
         };

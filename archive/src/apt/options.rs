@@ -1,14 +1,15 @@
 //! The options of one of apt's sources, as in `[arch+=i386 trusted=yes]`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::str::FromStr;
 
-use super::words::all_words;
+use super::words::{all_words, quote};
 use crate::field::truth;
 
 /// Options by their names in the one-line style. `arch+=i386` has the name `arch+`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SourceOptions(pub(super) BTreeMap<String, String>);
+pub struct SourceOptions(BTreeMap<String, String>);
 
 /// The packages that a source's `include` and `exclude` options leave it.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +34,21 @@ impl FromStr for SourceOptions {
             .map(option)
             .collect::<Result<_, _>>()
             .map(Self)
+    }
+}
+
+impl<'a> FromIterator<(&'a str, String)> for SourceOptions {
+    fn from_iter<I: IntoIterator<Item = (&'a str, String)>>(options: I) -> Self {
+        let options = options.into_iter();
+        Self(options.map(|(name, value)| (name.into(), value)).collect())
+    }
+}
+
+impl fmt::Display for SourceOptions {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let options = self.0.iter();
+        let options = options.map(|(name, value)| quote(&format!("{name}={value}")));
+        f.write_str(&Vec::from_iter(options).join(" "))
     }
 }
 

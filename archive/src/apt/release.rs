@@ -1,43 +1,72 @@
-//! Where an index comes from: the data of its `Release` file, which pins match against.
+//! The text of a `Release` file: which suite it describes, and which indexes that has.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::Origin;
+use super::files::EXTENSIONS;
 use crate::build::is_yes;
-use crate::{Document, Field, Result};
+use crate::manifest::file_lists::{self, FileList, Row};
+use crate::manifest::{self, Checksum, Entry};
+use crate::{Document, Field, Result, Stanza, words};
 
-/// The release, component and site of an index. Each part may be unknown.
-#[derive(Clone, Debug, Default)]
-pub struct Origin {
-    /// `Origin`, matched by `o=`.
-    pub origin: Option<String>,
-    /// `Label`, matched by `l=`.
-    pub label: Option<String>,
-    /// `Suite`, matched by `a=`.
-    pub suite: Option<String>,
-    /// `Codename`, matched by `n=`.
-    pub codename: Option<String>,
-    /// `Version`, matched by `v=`.
-    pub version: Option<String>,
-    /// The component, matched by `c=`.
-    pub component: Option<String>,
-    /// The index's architecture, matched by `b=`.
-    pub arch: Option<String>,
-    /// The host name, matched by `Pin: origin`; empty for a local repository.
-    pub site: Option<String>,
-    /// What the paths of packages start from: a URI without its credentials, or a folder's path
-    /// that opens with `.` or `/`.
-    pub repository: Option<String>,
-    /// `NotAutomatic: yes`, as in experimental and backports.
-    pub not_automatic: bool,
-    /// `ButAutomaticUpgrades: yes`, as in backports.
-    pub automatic_upgrades: bool,
-}
+/// The fields that list files, the preferred digest first.
+const LISTS: [FileList; 4] = [
+    ("SHA256", Some(Checksum::sha256)),
+    ("SHA512", Some(Checksum::sha512)),
+    ("SHA1", None),
+    ("MD5Sum", None),
+];
 
-impl Origin {
-    /// Reads the text of a `Release` file.
-    pub fn from_release(document: &Document) -> Result<Self> {
-        let Some(stanza) = document.stanzas().next() else {
-            return Ok(Self::default());
+/// A `Release` file, or the signed text of an `InRelease`. Each part is parsed when it is asked for,
+/// so a plan does not pay for the long lists of files.
+pub struct ReleaseFile(Document);
+
+impl ReleaseFile {
+    /// Takes text whose signature has been taken off.
+    pub fn new(document: Document) -> Self {
+        Self(document)
+    }
+
+    /// Opens `InRelease`, or else `Release`, at the path that `locate` gives for that name. As in
+    /// apt, the first one that exists counts. Its signature is not checked.
+    pub(super) fn find(locate: impl Fn(&str) -> PathBuf) -> Result<Option<Self>> {
+        let mut paths = ["InRelease", "Release"].into_iter().map(locate);
+        let Some(path) = paths.find(|path| path.is_file()) else {
+            return Ok(None);
+        };
+        let mut document = Document::open(&path)?;
+        document.strip_signature()?;
+        Ok(Some(Self(document)))
+    }
+
+    /// Whether a document, signed or not, is a release. In no other kind of document does a field
+    /// that is named after a digest hold a list.
+    pub fn recognise(document: &Document) -> bool {
+        let has = |stanza: Stanza, wanted: &dyn Fn(Field) -> bool| {
+            stanza.fields().map_while(Result::ok).any(wanted)
+        };
+        let lists_files = |field: Field| {
+            LISTS.iter().any(|(name, _)| field.is(name)) && words(field.value).nth(2).is_some()
+        };
+        // In a signed file, the first stanza is the signature's header.
+        (document.stanzas().take(2))
+            .any(|it| has(it, &lists_files) && !has(it, &|field| field.is("Package")))
+    }
+
+    /// Its fields. It is an error if the file is empty or has a second stanza.
+    pub fn stanza(&self) -> Result<Stanza<'_>> {
+        self.0.only_stanza("a Release file")
+    }
+
+    /// The text of a field, if it is there and can be read.
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.0.stanzas().next()?.get(name).ok()?
+    }
+
+    /// What pins match against. Like apt, this reads only the first stanza, and accepts none.
+    pub fn origin(&self) -> Result<Origin> {
+        let Some(stanza) = self.0.stanzas().next() else {
+            return Ok(Origin::default());
         };
         #[rustfmt::skip]
         let [origin, label, suite, archive, codename, version, not_automatic, upgrades] = stanza.pick([
@@ -45,7 +74,7 @@ impl Origin {
             "ButAutomaticUpgrades",
         ])?;
         let text = |field: Option<Field>| Some(String::from_utf8_lossy(field?.value).into_owned());
-        Ok(Self {
+        Ok(Origin {
             origin: text(origin),
             label: text(label),
             suite: text(suite.or(archive)),
@@ -53,70 +82,35 @@ impl Origin {
             version: text(version),
             not_automatic: is_yes(not_automatic),
             automatic_upgrades: is_yes(upgrades),
-            ..Self::default()
+            ..Origin::default()
         })
     }
 
-    /// As [`from_release`](Self::from_release), for a repository that may have no such file.
-    pub(super) fn from_optional(document: Option<&Document>) -> Result<Self> {
-        document.map_or(Ok(Self::default()), Self::from_release)
+    /// Each file that it lists, with its best digest and its path from the release's own folder.
+    pub fn files(&self) -> Result<Vec<Entry>> {
+        file_lists::read(self.stanza()?, LISTS, Entry::in_pool)
     }
 
-    /// The origin of an index file, from the `Release` file that its repository's layout gives it.
-    pub(crate) fn of_index(path: &Path) -> Result<Self> {
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let name = |folder: &Path| Some(folder.file_name()?.to_str()?.to_owned());
-        let arch = name(folder).and_then(|name| Some(name.strip_prefix("binary-")?.to_owned()));
-        let component = folder.parent().filter(|_| arch.is_some());
-        let release = component.and_then(Path::parent).unwrap_or(folder);
-        let here = Path::new(".").join(release);
-        let dists = here.ancestors().skip(1).find(|it| it.ends_with("dists"));
-        let root = dists.and_then(Path::parent).unwrap_or(&here);
-        let text = find(|file| release.join(file))?;
-        Ok(Self {
-            repository: root.to_str().filter(|_| path.is_file()).map(String::from),
-            component: component.and_then(name),
-            arch,
-            site: Some(String::new()),
-            ..Self::from_optional(text.as_ref())?
-        })
-    }
-
-    /// What apt calls dpkg's status file.
-    pub(crate) fn of_status() -> Self {
-        Self {
-            suite: Some("now".into()),
-            component: Some("now".into()),
-            ..Self::default()
+    /// Whether it lists the index `stem`, in any compression, with anything in it; `None` if it
+    /// lists no files at all. apt keeps no list for an empty index, nor for one that is not listed.
+    pub(super) fn has_index(&self, stem: &str) -> Option<bool> {
+        let lists = self.0.stanzas().next()?.pick(LISTS.map(|(name, _)| name));
+        let lists = lists.into_iter().flatten().flatten();
+        let mut answer = None;
+        for row in lists.flat_map(|it| manifest::lines(it.value).flat_map(Row::read)) {
+            match row.name.strip_prefix(stem.as_bytes()) {
+                Some(b"") => return Some(row.size > 0),
+                Some(end) if EXTENSIONS.iter().any(|it| it.as_bytes() == end) => {
+                    answer = Some(true)
+                }
+                _ => answer = answer.or(Some(false)),
+            }
         }
-    }
-
-    /// Whether `name` is the release's suite, codename or version, as in `package/name`. It may be a glob.
-    pub fn is_called(&self, name: &str) -> bool {
-        [&self.suite, &self.codename, &self.version]
-            .iter()
-            .any(|own| {
-                own.as_ref()
-                    .is_some_and(|own| crate::Pattern::glob(name).matches(own))
-            })
-    }
-
-    pub(crate) fn default_priority(&self) -> i32 {
-        match (self.automatic_upgrades, self.not_automatic) {
-            (true, _) => 100,
-            (_, true) => 1,
-            _ => 500,
-        }
+        answer
     }
 }
 
-/// The text of `InRelease`, or else `Release`, at the path that `locate` gives it, if either exists.
-pub(super) fn find(locate: impl Fn(&str) -> PathBuf) -> Result<Option<Document>> {
-    let mut paths = ["InRelease", "Release"].into_iter().map(locate);
-    let Some(path) = paths.find(|path| path.is_file()) else {
-        return Ok(None);
-    };
-    let mut document = Document::open(&path)?;
-    document.strip_signature()?;
-    Ok(Some(document))
+/// The origin that `release` states, or an unknown one for a repository without a release.
+pub(super) fn origin_of(release: Option<&ReleaseFile>) -> Result<Origin> {
+    release.map_or(Ok(Origin::default()), ReleaseFile::origin)
 }

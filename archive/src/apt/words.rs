@@ -1,5 +1,7 @@
 //! How apt splits a line of its configuration or its sources into words.
 
+use std::fmt::Write;
+
 use percent_encoding::percent_decode_str;
 
 /// Takes the next word, as it was written. Quotation marks and brackets hold a word together.
@@ -30,6 +32,25 @@ pub(super) fn unquote(word: &str) -> String {
     percent_decode_str(&word.replace('"', ""))
         .decode_utf8_lossy()
         .into()
+}
+
+/// The reverse of [`unquote`]: a word that means `text`.
+pub(super) fn quote(text: &str) -> String {
+    match text {
+        "" => "\"\"".into(),
+        text => escape(text, "\"#[]"),
+    }
+}
+
+/// Percent-encodes as apt does: `special`, the per cent sign, spaces and all that is not ASCII.
+pub(super) fn escape(text: &str, special: &str) -> String {
+    text.bytes().fold(String::new(), |mut escaped, byte| {
+        match byte.is_ascii_graphic() && byte != b'%' && !special.as_bytes().contains(&byte) {
+            true => escaped.push(byte.into()),
+            false => drop(write!(escaped, "%{byte:02x}")),
+        }
+        escaped
+    })
 }
 
 /// All the words of `text`, unquoted.

@@ -1,16 +1,12 @@
 //! Manifests made of stanzas. A binary package's stanza describes one file; a source package's,
 //! a build's or an upload's lists several, once for each algorithm.
 
-use foldhash::HashMap;
-
 use super::entry::{self, Checksum, Entry};
-use crate::error::excerpt;
-use crate::{Document, Field, Result, Stanza, words};
-
-type Decode = fn(&[u8]) -> Result<Checksum, String>;
+use super::file_lists::{self, FileList};
+use crate::{Document, Field, Result, Stanza};
 
 /// The fields that list files, the preferred digest first.
-const LISTS: [(&str, Option<Decode>); 5] = [
+const LISTS: [FileList; 5] = [
     ("Checksums-Sha256", Some(Checksum::sha256)),
     ("Checksums-Sha512", Some(Checksum::sha512)),
     ("Checksums-Sha1", None),
@@ -18,7 +14,8 @@ const LISTS: [(&str, Option<Decode>); 5] = [
     ("Files", None),
 ];
 
-/// An index is mostly descriptions, and several times the size of its entries.
+/// The text that has been read is given back to the kernel after this many stanzas. An index is
+/// mostly descriptions, and so takes several times the memory of the entries made from it.
 const STANZAS_IN_MEMORY: usize = 10_000;
 
 pub fn read(document: &Document) -> Result<Vec<Entry>> {
@@ -81,81 +78,27 @@ fn binary_package(stanza: Stanza<'_>) -> Result<Option<Entry>> {
     Ok(Some(entry))
 }
 
-/// Every file in any of the lists, so that one with only a weak digest is not overlooked.
+/// The files of a source package, a build or an upload.
 fn listed_files(stanza: Stanza<'_>) -> Result<Vec<Entry>> {
     let [directory, version] = stanza.pick(["Directory", "Version"])?;
     let epoch = version
         .map(Field::text)
         .transpose()?
         .and_then(|version| version.split_once(':'));
-    let mut entries: Vec<Entry> = Vec::new();
-    let mut positions: HashMap<&[u8], usize> = HashMap::default();
-
-    for (list, (field, decode)) in stanza
-        .pick(LISTS.map(|(name, _)| name))?
-        .into_iter()
-        .zip(LISTS)
-    {
-        for line in list.iter().flat_map(|list| super::lines(list.value)) {
-            let mut add = || {
-                let (digest, size, name) = columns(line)?;
-                let checksum = decode.map(|decode| decode(digest)).transpose()?;
-                let at = *positions.entry(name).or_insert(entries.len());
-                if at == entries.len() {
-                    let mut entry = match directory {
-                        Some(directory) => Entry::in_pool(&[directory.value, name].join(&b'/'))?,
-                        None => Entry::in_pool(name)?,
-                    };
-                    if let (Some((epoch, _)), Ok(name)) = (epoch, str::from_utf8(name)) {
-                        restore_epoch(&mut entry, name, epoch);
-                    }
-                    entries.push(Entry {
-                        size: Some(size),
-                        ..entry
-                    });
-                }
-                merge(&mut entries[at], size, checksum).map_err(|what| {
-                    format!("{} was listed before with another {what}", excerpt(name))
-                })
-            };
-            add().map_err(|cause| {
-                stanza
-                    .document()
-                    .error_at(line, format!("{field}: {cause}"))
-            })?;
+    let entries = file_lists::read(stanza, LISTS, |name| {
+        let mut entry = match directory {
+            Some(directory) => Entry::in_pool(&[directory.value, name].join(&b'/'))?,
+            None => Entry::in_pool(name)?,
+        };
+        if let (Some((epoch, _)), Ok(name)) = (epoch, str::from_utf8(name)) {
+            restore_epoch(&mut entry, name, epoch);
         }
-    }
+        Ok(entry)
+    })?;
     match entries.is_empty() {
         true => Err(stanza
             .error("this stanza names no file: it has no Filename, Checksums-Sha256 or Files")),
         false => Ok(entries),
-    }
-}
-
-/// The digest, the size and the name. `Files` in a `.changes` has a section and a priority too.
-fn columns(line: &[u8]) -> Result<(&[u8], u64, &[u8]), String> {
-    match words(line).collect::<Vec<_>>()[..] {
-        [digest, size, name] | [digest, size, _, _, name] => Ok((digest, entry::size(size)?, name)),
-        _ => Err(format!(
-            "expected 'DIGEST SIZE NAME', found {}",
-            excerpt(line)
-        )),
-    }
-}
-
-/// Adds one more line about a file. The error is what the line contradicts.
-fn merge(entry: &mut Entry, size: u64, checksum: Option<Checksum>) -> Result<(), &'static str> {
-    if entry.size != Some(size) {
-        return Err("size");
-    }
-    let Some(checksum) = checksum else {
-        return Ok(());
-    };
-    let known = entry.checksum.get_or_insert_with(|| checksum.clone());
-    if known.contradicts(&checksum) {
-        Err("digest")
-    } else {
-        Ok(())
     }
 }
 

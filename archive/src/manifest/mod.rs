@@ -2,6 +2,7 @@
 
 mod control;
 mod entry;
+pub(crate) mod file_lists;
 mod page;
 mod pool;
 pub mod sums;
@@ -11,6 +12,8 @@ mod windows;
 
 pub use entry::{Checksum, Entry};
 pub use pool::Layout;
+
+use std::path::Path;
 
 use crate::{Document, Result};
 
@@ -62,8 +65,13 @@ impl Manifest {
 }
 
 /// The lines of `text` that are not blank or comments, without indentation or line ends.
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     (text.split(|&byte| byte == b'\n'))
         .map(|line| line.strip_suffix(b"\r").unwrap_or(line).trim_ascii_start())
         .filter(|line| !matches!(line, [] | [b'#', ..]))
+}
+
+/// `path` without a leading `./`, so that both spellings of a listed path compare equal.
+fn undotted(path: &Path) -> &Path {
+    path.strip_prefix(".").unwrap_or(path)
 }

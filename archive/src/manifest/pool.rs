@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{Entry, Kind, Manifest};
+use super::{Entry, Kind, Manifest, undotted};
 
 /// What a pool is, which decides where a file may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,10 +86,6 @@ impl Manifest {
         });
         located.collect()
     }
-}
-
-fn undotted(path: &Path) -> &Path {
-    path.strip_prefix(".").unwrap_or(path)
 }
 
 /// Spaces after a name in a list of sums may be part of it or an editor's, and a backslash may be

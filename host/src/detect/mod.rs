@@ -32,6 +32,16 @@ struct Machine(PathBuf);
 /// that is known only by its packages, which `installed` has. A system without a `/proc` or `/sys`
 /// of its own, such as an image being built, will run on this machine's GPUs.
 pub fn detect(root: Option<&Path>, installed: &System, facts: &Facts) -> Detected {
+    detect_with(root, installed, facts, None)
+}
+
+/// As [`detect`], but with `smi_output`, if it is given, in place of what `nvidia-smi` would print.
+pub fn detect_with(
+    root: Option<&Path>,
+    installed: &System,
+    facts: &Facts,
+    smi_output: Option<&str>,
+) -> Detected {
     let has_driver = installed
         .installed_builds()
         .flatten()
@@ -51,7 +61,7 @@ pub fn detect(root: Option<&Path>, installed: &System, facts: &Facts) -> Detecte
     let machine = Machine(own.unwrap_or(Path::new("/")).into());
     let environment = Environment::of(&machine);
     let bus = bus::devices(&machine);
-    let mut reports = smi::reports(&machine, environment);
+    let mut reports = smi_output.map_or_else(|| smi::reports(&machine, environment), smi::read);
     // This machine's nvidia-smi knows nothing of the cards in a copy of another machine's files.
     let is_on_bus = |report: &smi::Report| {
         report

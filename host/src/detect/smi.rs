@@ -37,10 +37,12 @@ pub(super) fn reports(machine: &Machine, environment: Environment) -> Vec<Report
     let output = ask("driver_version,pci.device_id,compute_cap")
         .or_else(|| ask("driver_version,pci.device_id"));
     let text = output.map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&text)
-        .lines()
-        .filter_map(report)
-        .collect()
+    read(&String::from_utf8_lossy(&text))
+}
+
+/// The cards in the output of `nvidia-smi --query-gpu`, which has a line for each.
+pub(super) fn read(output: &str) -> Vec<Report> {
+    output.lines().filter_map(report).collect()
 }
 
 /// Parses one card's line. A field that the driver cannot fill in says `[N/A]`.

@@ -8,15 +8,15 @@ use url::Url;
 
 /// The records of all the files, in apt's order. It has no `Debug`, so that none is ever printed.
 #[derive(Default)]
-pub(super) struct Logins {
+pub struct Logins {
     records: Vec<Login>,
     /// The files that this user may not read.
-    closed: Vec<PathBuf>,
+    unreadable: Vec<PathBuf>,
 }
 
 /// One `machine` record.
 #[derive(Default)]
-pub(super) struct Login {
+pub struct Login {
     scheme: Option<String>,
     /// `HOST[:PORT][/PATH]`
     machine: String,
@@ -25,14 +25,22 @@ pub(super) struct Login {
 }
 
 impl Logins {
+    /// Reads the text of one file.
+    pub fn parse(text: &[u8]) -> Self {
+        Self {
+            records: records(text),
+            unreadable: Vec::new(),
+        }
+    }
+
     /// Like apt, this goes on without a file that it cannot read.
     pub fn read(files: Vec<PathBuf>) -> Self {
         let mut logins = Self::default();
         for file in files {
             match std::fs::read(&file) {
-                Ok(text) => logins.records.extend(records(&text)),
+                Ok(text) => logins.records.extend(Self::parse(&text).records),
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(_) => logins.closed.push(file),
+                Err(_) => logins.unreadable.push(file),
             }
         }
         logins
@@ -55,11 +63,12 @@ impl Logins {
                     starts with http://"
                 .into();
         }
-        let closed = self.closed.first();
-        let closed = closed.map(|file| format!(" (this user cannot read {})", file.display()));
+        let unreadable = self.unreadable.first();
+        let unreadable =
+            unreadable.map(|file| format!(" (this user cannot read {})", file.display()));
         format!(
             "put credentials in the URL or in apt's auth.conf{}",
-            closed.unwrap_or_default()
+            unreadable.unwrap_or_default()
         )
     }
 }
@@ -114,10 +123,7 @@ mod tests {
                     machine example.com:8443\n\tlogin port\n password machine\n\
                     machine http://example.com login plain\n\
                     machine Example.com account none login any password x";
-        let logins = Logins {
-            records: records(text.as_bytes()),
-            closed: Vec::new(),
-        };
+        let logins = Logins::parse(text.as_bytes());
         for (url, user) in [
             ("https://example.com/a%2Bb/InRelease", "path"),
             ("https://example.com:8443/a+b", "port"),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
 /// The range and the whole size in `bytes 5-9/10`.
-pub(super) fn content_range(value: &str) -> Option<(Range<u64>, Option<u64>)> {
+pub fn content_range(value: &str) -> Option<(Range<u64>, Option<u64>)> {
     let value = value.to_ascii_lowercase();
     let (range, total) = value.strip_prefix("bytes ")?.split_once('/')?;
     let (first, last) = range.split_once('-')?;
@@ -17,7 +17,7 @@ pub(super) fn content_range(value: &str) -> Option<(Range<u64>, Option<u64>)> {
 
 /// The wait that `Retry-After` asks for, in seconds or as a date. A date is counted from the
 /// answer's own `Date`, since the two clocks may differ.
-pub(super) fn retry_after(value: &str, date: Option<&str>) -> Option<Duration> {
+pub fn retry_after(value: &str, date: Option<&str>) -> Option<Duration> {
     if let Ok(seconds) = value.trim().parse() {
         return Some(Duration::from_secs(seconds));
     }

@@ -1,7 +1,7 @@
 //! Reads an address, or a range of it, with time-outs and bounded retries.
 
-mod auth;
-mod headers;
+pub(crate) mod auth;
+pub(crate) mod headers;
 mod http;
 mod proxy;
 mod servers;

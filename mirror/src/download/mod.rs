@@ -6,7 +6,7 @@ mod ranges;
 mod round;
 mod salvage;
 mod slots;
-mod snapshot;
+pub(crate) mod snapshot;
 mod transfer;
 
 use std::cmp::Reverse;

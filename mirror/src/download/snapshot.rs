@@ -28,17 +28,22 @@ pub(super) fn addresses(package: &Wanted, client: &Client) -> Vec<Address> {
         }),
         "Debian" | "Debian Backports" => service(DEBIAN).and_then(|service| {
             let question = service.join(format!("mr/binary/{name}/{version}/binfiles"));
-            let answer: Value =
-                serde_json::from_slice(&client.get(&question, MAX_ANSWER).ok()?).ok()?;
-            let files = answer["result"]
-                .as_array()?
-                .iter()
-                .filter(|it| it["architecture"] == arch);
-            let hashes = files.filter_map(|it| it["hash"].as_str());
-            let hashes = hashes.filter(|hash| hash.bytes().all(|it| it.is_ascii_hexdigit()));
-            Some(hashes.map(|hash| service.join("file").join(hash)).collect())
+            let hashes = hashes(&client.get(&question, MAX_ANSWER).ok()?, arch);
+            Some(Vec::from_iter(
+                hashes.iter().map(|it| service.join("file").join(it)),
+            ))
         }),
         _ => None,
     };
     found.unwrap_or_default()
+}
+
+/// The SHA-1 of each file for `arch` in the answer of Debian's service, which serves files by that.
+pub fn hashes(answer: &[u8], arch: &str) -> Vec<String> {
+    let answer: Value = serde_json::from_slice(answer).unwrap_or_default();
+    let files = answer["result"].as_array().into_iter().flatten();
+    let hashes =
+        (files.filter(|it| it["architecture"] == arch)).filter_map(|it| it["hash"].as_str());
+    let hashes = hashes.filter(|hash| hash.bytes().all(|it| it.is_ascii_hexdigit()));
+    hashes.map(String::from).collect()
 }

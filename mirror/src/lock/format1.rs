@@ -42,13 +42,17 @@ pub(super) fn read(header: Stanza, body: &[Stanza]) -> Result<Lock> {
         .filter(|it| it.1.install == Install::Manual);
     solution.requested = manual.map(|it| it.0.clone()).collect();
     let sources = Sources {
-        repositories: lines(repositories)?
-            .iter()
-            .map(|it| Source::at(it))
-            .collect(),
+        repositories: lines(repositories)?.iter().map(|it| source(it)).collect(),
         ..Sources::default()
     };
     Ok(Lock::new(1, request, sources, vec![solution]))
+}
+
+/// Format 1 has a repository as `URL SUITE COMPONENT...`, with neither options nor quoting.
+fn source(location: &str) -> Source {
+    let mut words = location.split_whitespace();
+    let [repository, suite] = [words.next(), words.next()].map(Option::unwrap_or_default);
+    Source::new(repository, suite, &Vec::from_iter(words.map(String::from)))
 }
 
 fn read_options(field: Field, request: &mut Request) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use gpusolve_archive::apt::{List, Origin, Preferences, SourceOptions, System};
+use gpusolve_archive::apt::{List, Origin, Preferences, SourceLine, System};
 use gpusolve_archive::{Build, Document, Error, Index, Result};
 use gpusolve_solver::{Action, Request};
 
@@ -28,7 +28,7 @@ impl Sources {
                 )
             };
             let url = url_in(lock, &source.repository).map_err(|it| fault(&it))?;
-            let repository: Repository = source.line(url).parse().map_err(|it| fault(&it))?;
+            let repository = Repository::new(source.line(url)).map_err(|it| fault(&it))?;
             let keys = tempfile::NamedTempFile::new().map_err(|it| fault(&it))?;
             let packets = source
                 .signed_by
@@ -49,16 +49,7 @@ impl Sources {
             let mut notices = Vec::new();
             let lists = updater.lists(&repository, &mut notices)?;
             system.notices.extend(notices);
-            let limits = [("include", &source.include), ("exclude", &source.exclude)];
-            let limits = limits.map(|(name, names)| option(name, names)).concat();
-            let filter = limits
-                .parse::<SourceOptions>()
-                .map_err(|it| fault(&it))?
-                .filter();
-            for mut list in lists {
-                list.filter = filter.clone();
-                system.add_list(list);
-            }
+            lists.into_iter().for_each(|list| system.add_list(list));
         }
         Ok(())
     }
@@ -73,37 +64,34 @@ impl Sources {
 }
 
 impl Source {
-    /// Its line of `sources.list`, without the keys.
-    fn line(&self, repository: String) -> String {
+    /// Its line of `sources.list`, with `uri` for its repository, and without the keys.
+    fn line(&self, uri: String) -> SourceLine {
         let flags = [
-            ("trusted=yes ", self.trusted),
-            ("check-valid-until=no ", !self.check_valid_until),
-            ("check-date=no ", !self.check_date),
+            ("trusted", self.trusted),
+            ("check-valid-until", self.check_valid_until),
+            ("check-date", self.check_date),
         ];
-        let flags = String::from_iter(flags.iter().filter(|it| it.1).map(|it| it.0));
-        let (arch, components) = (
-            option("arch", &self.architectures),
-            self.components.join(" "),
-        );
-        format!("[{flags}{arch}] {repository} {} {components}", self.suite)
-    }
-}
-
-fn option(name: &str, items: &[String]) -> String {
-    match items {
-        [] => String::new(),
-        items => format!("{name}={} ", items.join(",")),
+        let lists = [
+            ("arch", &self.architectures),
+            ("include", &self.include),
+            ("exclude", &self.exclude),
+        ];
+        let flags = flags.map(|(name, is_set)| (name, is_set.to_string()));
+        let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
+        let lists = lists.map(|(name, items)| (name, items.join(",")));
+        SourceLine {
+            options: lists.chain(flags).collect(),
+            uri,
+            suite: self.suite.clone(),
+            components: self.components.clone(),
+        }
     }
 }
 
 fn index<'a>(lock: &Path, packages: impl IntoIterator<Item = &'a LockedPackage>) -> Result<Index> {
-    let mut text = String::new();
-    for package in packages {
-        (package.write(&mut text, false)).expect("a string takes any text");
-        text.push('\n');
-    }
+    let stanzas = packages.into_iter().map(|it| it.index_stanza() + "\n\n");
     let name = format!("the packages in {}", lock.display());
-    Index::new(Document::from_bytes(name, text)?)
+    Index::new(Document::from_bytes(name, String::from_iter(stanzas))?)
 }
 
 /// Offers `packages` as the lock describes them. Each keeps the origin that its repository has in

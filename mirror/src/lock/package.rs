@@ -138,8 +138,15 @@ impl LockedPackage {
         (&self.name, &self.arch)
     }
 
+    /// Its stanza for an index, without the line end after it.
+    pub(crate) fn index_stanza(&self) -> String {
+        let mut text = String::new();
+        (self.write(&mut text, false)).expect("a string takes any text");
+        text.trim_ascii_end().into()
+    }
+
     /// Writes its stanza, with or without the fields that only a lock has.
-    pub(crate) fn write(
+    pub(super) fn write(
         &self,
         out: &mut (impl Write + ?Sized),
         with_repository: bool,

@@ -8,9 +8,8 @@ use gpusolve_archive::{Document, Error, Result};
 use super::fields::{normal_text, undotted};
 use super::places::{path_from, repository_in};
 use super::sources::{Source, Sources};
-use crate::{Repository, packets};
-
-const KEYS: &str = "PUBLIC KEY BLOCK";
+use crate::Repository;
+use crate::signature::key_packets;
 
 /// What a run says about the system to plan for. Each part that it names takes the place of the
 /// lock's own.
@@ -98,18 +97,14 @@ struct Recorder<'a> {
 
 impl Recorder<'_> {
     fn named(&mut self, repository: &Repository, keyrings: &[PathBuf]) -> Result<()> {
-        let line = repository.to_string();
-        let options = line.strip_prefix('[').and_then(|it| it.split_once("] "));
-        let options = options.map_or("", |it| it.0).parse::<SourceOptions>();
-        let options = options.map_err(|cause| Error::new(repository.location(), cause))?;
-        let own = Vec::from_iter(options.items("signed-by", &[]).iter().map(PathBuf::from));
-        let mut source = Source::at(&repository.location());
-        source.signed_by = match (&own[..], keyrings) {
-            _ if options.flag("trusted") == Some(true) => Vec::new(),
+        let line = &repository.line;
+        let mut source = Source::new(&line.uri, &line.suite, &line.components);
+        source.signed_by = match (&repository.keyrings()[..], keyrings) {
+            _ if repository.is_trusted() => Vec::new(),
             ([], []) => self.usual_keyrings(&Config::of_machine()?)?,
             ([], files) | (files, _) => self.keyrings(files)?,
         };
-        self.add(source, &options);
+        self.add(source, &line.options);
         Ok(())
     }
 
@@ -145,11 +140,12 @@ impl Recorder<'_> {
             format!("{scheme}:{}", local(&Path::new("/").join(path)).display())
         });
         let source = Source {
-            repository: inside.unwrap_or(repository),
-            suite: source.suite.clone(),
-            components: source.components.clone(),
             signed_by,
-            ..Source::at("")
+            ..Source::new(
+                &inside.unwrap_or(repository),
+                &source.suite,
+                &source.components,
+            )
         };
         self.add(source, options);
         Ok(())
@@ -202,7 +198,7 @@ impl Recorder<'_> {
 
     /// Records a keyring under `name` or a variant of that, and returns what it is called.
     fn keyring(&mut self, name: &str, document: &Document) -> Result<String> {
-        let packets = packets(document, KEYS)?;
+        let packets = key_packets(document)?;
         // These open a secret key's packet, in the old and the new format.
         if let [0x94..=0x97 | 0xc5, ..] = packets[..] {
             let cause = "this is a secret key, which a lock must not hold; export the public one";

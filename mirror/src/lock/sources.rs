@@ -51,13 +51,12 @@ pub(super) struct Source {
 }
 
 impl Source {
-    /// A source with no options, from `URL SUITE COMPONENT...`.
-    pub fn at(location: &str) -> Self {
-        let mut words = location.split_whitespace().map(String::from);
+    /// A source with no options.
+    pub fn new(repository: &str, suite: &str, components: &[String]) -> Self {
         Self {
-            repository: words.next().unwrap_or_default(),
-            suite: words.next().unwrap_or_default(),
-            components: words.collect(),
+            repository: repository.into(),
+            suite: suite.into(),
+            components: components.into(),
             architectures: Vec::new(),
             signed_by: Vec::new(),
             trusted: false,
@@ -68,7 +67,7 @@ impl Source {
         }
     }
 
-    /// The reverse of [`at`](Self::at).
+    /// `URL SUITE COMPONENT...`, for a message.
     pub fn location(&self) -> String {
         let start = [self.repository.clone(), self.suite.clone()];
         [&start[..], &self.components].concat().join(" ")

@@ -93,6 +93,5 @@ fn catalogue(document: Option<&Document>, wanted: fn(Stanza) -> bool) -> Result<
 /// Whether a stanza is just as `fetch` writes it. Any other tool adds a description.
 fn is_from_a_lock(stanza: Stanza) -> bool {
     let package = LockedPackage::new(stanza, None);
-    package
-        .is_ok_and(|it| crate::agreement::stanza_of(&it).as_bytes() == stanza.bytes().trim_ascii())
+    package.is_ok_and(|it| it.index_stanza().as_bytes() == stanza.bytes().trim_ascii())
 }

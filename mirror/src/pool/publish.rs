@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use flate2::write::GzEncoder;
-use gpusolve_archive::{Document, Result};
+use gpusolve_archive::{Cleartext, Document, Result};
 use sha2::{Digest, Sha256};
 
 use super::catalogue::{self, Catalogue, INDEX};
 use super::folder::Pool;
 use super::sign::clearsign;
-use crate::Cleartext;
 use crate::release::OWN_NAMES;
 
 pub(super) const BY_HASH: &str = "by-hash/SHA256";
@@ -122,8 +121,11 @@ fn release(old: Option<&[u8]>, forms: &[(String, Vec<u8>)]) -> Vec<u8> {
 
 /// Whether the signed part of `signed` is `release`.
 fn signs(signed: Vec<u8>, release: &[u8]) -> bool {
-    let signed = Document::from_bytes("", signed).and_then(|it| Cleartext::read(&it));
-    signed.is_ok_and(|it| it.is_some_and(|it| it.text.trim_ascii() == release.trim_ascii()))
+    let Ok(document) = Document::from_bytes("", signed) else {
+        return false;
+    };
+    let signed = Cleartext::read(&document).ok().flatten();
+    signed.is_some_and(|it| it.signed_bytes().trim_ascii() == release.trim_ascii())
 }
 
 /// Deletes the copies by digest that no client can still be about to ask for, or `all` old ones.

@@ -6,29 +6,19 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use gpusolve_archive::apt::{SourceOptions, without_comment};
+use gpusolve_archive::apt::SourceLine;
 use gpusolve_archive::is_name;
 
 use crate::{Address, AddressError};
 
 pub use update::Updater;
 
-/// What apt replaces with the native architecture. A URL keeps these characters as they are.
-const NATIVE: &str = "$(ARCH)";
-
 /// `[OPTIONS] URL SUITE COMPONENT...`, or `[OPTIONS] URL FOLDER/`. It prints without credentials.
 #[derive(Clone, Debug)]
 pub struct Repository {
     address: Address,
-    suite: String,
-    components: Vec<String>,
-    /// The options as they were written.
-    options: Vec<String>,
-    trusted: bool,
-    check_date: bool,
-    check_valid_until: bool,
-    signed_by: Vec<PathBuf>,
-    parsed: SourceOptions,
+    /// Its URI is `address` as that prints, and so has no credentials.
+    pub(crate) line: SourceLine,
 }
 
 /// Why some text is no [`Repository`]. It never quotes the text, which may hold a password.
@@ -37,7 +27,10 @@ pub enum RepositoryError {
     /// The URL is at fault.
     #[error(transparent)]
     Address(#[from] AddressError),
-    /// Something else is.
+    /// There is no suite, as when a shell has split a line that was not in quotes.
+    #[error("{}, in quotes", SourceLine::INCOMPLETE)]
+    Incomplete,
+    /// The options, the suite or the components are at fault.
     #[error("{0}")]
     Syntax(&'static str),
 }
@@ -46,94 +39,77 @@ impl FromStr for Repository {
     type Err = RepositoryError;
 
     fn from_str(line: &str) -> Result<Self, RepositoryError> {
-        use RepositoryError::Syntax;
-        let line = without_comment(line).trim();
-        let line = line.strip_prefix("deb ").unwrap_or(line).trim_start();
-        let (options, rest) = match line.strip_prefix('[') {
-            Some(rest) => rest
-                .split_once(']')
-                .ok_or(Syntax("the options lack their ']'"))?,
-            None => ("", line),
-        };
-        let [url, suite, ref components @ ..] = rest.split_whitespace().collect::<Vec<_>>()[..]
-        else {
-            return Err(Syntax(
-                "expected 'URL SUITE COMPONENT...' or 'URL ./', in quotes",
-            ));
-        };
-        match (suite.ends_with('/'), components) {
-            // A space in a password would leave the rest of it here.
-            _ if components.iter().chain([&suite]).any(|it| it.contains('@')) => {
-                return Err(Syntax("write a space in a password as %20"));
-            }
-            (true, [_, ..]) => return Err(Syntax("a suite that ends in '/' takes no component")),
-            (false, []) => return Err(Syntax("a suite needs a component, unless it ends in '/'")),
-            _ => {}
-        }
-        let parsed: SourceOptions = options.parse().map_err(Syntax)?;
-        let is_known = |name: &str| match name.trim_end_matches(['+', '-']) {
-            "trusted" | "check-date" | "check-valid-until" => parsed.flag(name).is_some(),
-            "arch" => parsed.items("arch", &[]).iter().all(|it| is_name(it)),
-            "snapshot" => parsed.flag(name) == Some(false),
-            "signed-by" | "include" | "exclude" => true,
-            // These choose what else apt downloads, and how.
-            "by-hash" | "lang" | "pdiffs" | "target" => true,
-            _ => false,
-        };
-        let unknown = parsed.names().find(|name| !is_known(name));
-        match unknown {
-            Some("snapshot") => Err(Syntax("in place of snapshot=, give the snapshot's own URL")),
-            Some(_) => Err(Syntax(
-                "the options are trusted=yes, signed-by=FILE, arch=ARCH, include=NAME, \
-                 exclude=NAME, check-valid-until=no and check-date=no",
-            )),
-            None => Ok(Self {
-                address: url.parse()?,
-                suite: suite.into(),
-                components: components.iter().map(|&word| word.into()).collect(),
-                options: options.split_whitespace().map(String::from).collect(),
-                trusted: parsed.flag("trusted").unwrap_or(false),
-                check_date: parsed.flag("check-date").unwrap_or(true),
-                check_valid_until: parsed.flag("check-valid-until").unwrap_or(true),
-                signed_by: (parsed.get("signed-by").into_iter())
-                    .flat_map(|files| files.split(',').map(PathBuf::from))
-                    .collect(),
-                parsed,
-            }),
-        }
+        Self::new(line.parse().map_err(|cause| match cause {
+            SourceLine::INCOMPLETE => RepositoryError::Incomplete,
+            cause => RepositoryError::Syntax(cause),
+        })?)
     }
 }
 
 impl Repository {
-    /// The URL, the suite and the components, without the options.
-    pub fn location(&self) -> String {
-        let start = [self.address.to_string(), self.suite.clone()];
-        [&start[..], &self.components].concat().join(" ")
+    /// Takes a source that can be read without apt. An option that would be ignored is an error.
+    pub fn new(line: SourceLine) -> Result<Self, RepositoryError> {
+        use RepositoryError::Syntax;
+        // A space in a password leaves the rest of it among these words.
+        if line.suite.contains('@') || line.components.iter().any(|it| it.contains('@')) {
+            return Err(Syntax("write a space in a password as %20"));
+        }
+        line.check().map_err(Syntax)?;
+        let options = &line.options;
+        let is_known = |name: &str| match name.trim_end_matches(['+', '-']) {
+            "trusted" | "check-date" | "check-valid-until" => options.flag(name).is_some(),
+            "arch" => options.items("arch", &[]).iter().all(|it| is_name(it)),
+            "snapshot" => options.flag(name) == Some(false),
+            "signed-by" | "include" | "exclude" => true,
+            // These only choose what else apt downloads, and how.
+            "by-hash" | "lang" | "pdiffs" | "target" => true,
+            _ => false,
+        };
+        if let Some(unknown) = options.names().find(|name| !is_known(name)) {
+            return Err(Syntax(match unknown {
+                "snapshot" => "in place of snapshot=, give the snapshot's own URL",
+                _ => {
+                    "the options are trusted=yes, signed-by=FILE, arch=ARCH, include=NAME, \
+                     exclude=NAME, check-valid-until=no and check-date=no"
+                }
+            }));
+        }
+        let address: Address = line.uri.parse()?;
+        let uri = address.to_string();
+        let line = SourceLine { uri, ..line };
+        Ok(Self { address, line })
     }
 
     /// The address that the paths of packages start from, with its credentials.
     pub fn root(&self, native: &str) -> Address {
-        self.address.replace(NATIVE, native)
+        self.address.replace(SourceLine::NATIVE, native)
     }
 
-    /// The address that the paths of packages start from, and that of the `Release` file's folder.
-    fn addresses(&self, native: &str) -> (Address, Address) {
-        let root = self.root(native);
-        let suite = self.suite.replace(NATIVE, native);
-        let folder = match self.components.is_empty() {
-            true => root.join(suite),
-            false => root.join("dists").join(suite),
-        };
-        (root, folder)
+    /// The address of the `Release` file's folder.
+    fn folder(&self, native: &str) -> Address {
+        let suite = self.line.suite.replace(SourceLine::NATIVE, native);
+        match self.line.components.is_empty() {
+            true => self.root(native).join(suite),
+            false => self.root(native).join("dists").join(suite),
+        }
+    }
+
+    /// Whether `trusted=yes` says that it needs no signature.
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.line.options.flag("trusted") == Some(true)
+    }
+
+    /// The files that `signed-by` names.
+    pub(crate) fn keyrings(&self) -> Vec<PathBuf> {
+        let files = self.line.options.get("signed-by").into_iter();
+        let files = files.flat_map(|files| files.split(','));
+        files.map(PathBuf::from).collect()
     }
 }
 
 impl fmt::Display for Repository {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if !self.options.is_empty() {
-            write!(f, "[{}] ", self.options.join(" "))?;
-        }
-        f.write_str(&self.location())
+        self.line.fmt(f)
     }
 }
 
@@ -155,10 +131,15 @@ mod tests {
                 "https://example.com/deb/arm64",
             ),
             ("file:/srv/apt ./", "file:///srv/apt ./", "file:///srv/apt"),
+            (
+                "deb\t[signed-by=\"/my key\"] \"file:/my apt\" a%20b/ # as apt reads it",
+                "[signed-by=/my%20key] file:///my%20apt a%20b/",
+                "file:///my%20apt/a%20b",
+            ),
         ] {
             let repository: Repository = line.parse().unwrap();
             assert_eq!(repository.to_string(), printed);
-            assert_eq!(repository.addresses("arm64").1.to_string(), folder);
+            assert_eq!(repository.folder("arm64").to_string(), folder);
         }
     }
 

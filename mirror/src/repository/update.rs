@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpusolve_archive::apt::{List, Origin};
+use gpusolve_archive::apt::{List, Origin, ReleaseFile};
 use gpusolve_archive::manifest::Entry;
 use gpusolve_archive::{Document, Error, Index, MAX_DOCUMENT_SIZE, Result, cache};
 use rayon::prelude::*;
@@ -42,7 +42,8 @@ struct Suite<'a> {
 impl Updater<'_> {
     /// The lists of `repository`. What the user should know goes to `notices`.
     pub fn lists(&self, repository: &Repository, notices: &mut Vec<String>) -> Result<Vec<List>> {
-        let (root, folder) = repository.addresses(&self.architectures[0]);
+        let (native, line) = (&self.architectures[0], &repository.line);
+        let (root, folder) = (repository.root(native), repository.folder(native));
         let suite = Suite {
             updater: self,
             repository,
@@ -56,10 +57,10 @@ impl Updater<'_> {
             ..release.map(|it| it.origin.clone()).unwrap_or_default()
         };
         let named = origin.suite.as_ref().or(origin.codename.as_ref());
-        let asked = repository.suite.split('/').next().unwrap_or_default();
-        if let Some(name) = named.filter(|_| !repository.components.is_empty())
+        let asked = line.suite.split('/').next().unwrap_or_default();
+        if let Some(name) = named.filter(|_| !line.components.is_empty())
             && !origin.is_called(asked)
-            && !origin.is_called(&repository.suite)
+            && !origin.is_called(&line.suite)
         {
             notices.push(format!("{}: it calls itself {name}", suite.folder));
         }
@@ -72,7 +73,7 @@ impl Updater<'_> {
             match index? {
                 Some(index) => {
                     let mut list = List::new(index, origin);
-                    list.filter = repository.parsed.filter();
+                    list.filter = line.options.filter();
                     lists.push(list);
                 }
                 None if origin.arch.as_deref() == Some("all") => {}
@@ -103,9 +104,9 @@ impl Updater<'_> {
         let (name, document, detached) = match get("InRelease")? {
             Ok(document) => ("InRelease", document, None),
             Err(_) => match get("Release")? {
-                Ok(document) if repository.trusted => ("Release", document, None),
+                Ok(document) if repository.is_trusted() => ("Release", document, None),
                 Ok(document) => ("Release", document, get("Release.gpg")?.ok()),
-                Err(_) if repository.trusted => return Ok(None),
+                Err(_) if repository.is_trusted() => return Ok(None),
                 Err(Failure { cause, .. }) => {
                     let cause = format_args!(
                         "it has no InRelease or Release ({cause}); if the URL and suite are right, \
@@ -115,27 +116,29 @@ impl Updater<'_> {
                 }
             },
         };
-        let trust = match &repository.signed_by[..] {
-            _ if repository.trusted => &Trust::Anyone,
+        let trust = match &repository.keyrings()[..] {
+            _ if repository.is_trusted() => &Trust::Anyone,
             [] => self.trust,
             files => &Trust::of(files),
         };
         let (document, _) = trust.open(document, detached.as_ref()).map_err(advise)?;
-        let release = Release::read(&document)?;
-        if let Some(date) = release.premature().filter(|_| repository.check_date) {
+        let place = document.name().to_owned();
+        let release = Release::read(&ReleaseFile::new(document))?;
+        let checks = |option| repository.line.options.flag(option) != Some(false);
+        if let Some(date) = release.premature().filter(|_| checks("check-date")) {
             let cause = format_args!(
                 "it is dated {date}, which has yet to come; set this machine's clock, or put \
                  [check-date=no] before its URL"
             );
-            return Err(Error::new(document.name(), cause));
+            return Err(Error::new(place, cause));
         }
-        let check_end = repository.check_date && repository.check_valid_until;
+        let check_end = checks("check-date") && checks("check-valid-until");
         if let Some(date) = release.expired().filter(|_| check_end) {
             let cause = format_args!(
                 "it expired on {date} (Valid-Until), so the mirror is out of date; for a snapshot, \
                  put [check-valid-until=no] before its URL"
             );
-            return Err(Error::new(document.name(), cause));
+            return Err(Error::new(place, cause));
         }
         Ok(Some((name, release)))
     }
@@ -160,15 +163,15 @@ impl Suite<'_> {
             arch: arch.map(Into::into),
             ..release.clone()
         };
-        if self.repository.components.is_empty() {
+        if self.repository.line.components.is_empty() {
             return vec![("Packages".into(), origin("", None))];
         }
-        let own = (self.repository.parsed).items("arch", self.updater.architectures);
+        let own = (self.repository.line.options).items("arch", self.updater.architectures);
         let merged = (self.release.as_ref()).is_some_and(|(_, release)| release.all_is_merged);
         let architectures = (own.iter())
             .map(String::as_str)
             .chain(Some("all").filter(|_| !merged));
-        let components = self.repository.components.iter();
+        let components = self.repository.line.components.iter();
         let pairs = components.flat_map(|it| architectures.clone().map(move |arch| (it, arch)));
         let index = |(component, arch): (&String, &str)| {
             let stem = format!("{component}/binary-{arch}/Packages");
@@ -218,7 +221,7 @@ impl Suite<'_> {
         let client = self.updater.client;
         let limit = entry.size.unwrap_or(0).min(MAX_DOCUMENT_SIZE as u64);
         match entry.checksum {
-            None if self.repository.trusted => return client.get(address, limit),
+            None if self.repository.is_trusted() => return client.get(address, limit),
             None => return Err(Wrong.at(address, digest::NO_DIGEST)),
             Some(_) => {}
         }

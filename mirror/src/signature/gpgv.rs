@@ -20,7 +20,7 @@ pub(super) fn judge(folder: &Path, config: &Config) -> io::Result<Judgement> {
 
 /// gpgv's exit status will not do: it fails when one signer of several is unknown, and succeeds
 /// for a key that has expired.
-fn read_status(status: &str, config: &Config) -> Option<Judgement> {
+pub fn read_status(status: &str, config: &Config) -> Option<Judgement> {
     let (mut good, mut signer, mut objections) = (false, None, Vec::new());
     for line in status.lines().filter_map(|it| it.strip_prefix("[GNUPG:] ")) {
         match line.split(' ').collect::<Vec<_>>()[..] {

@@ -3,8 +3,8 @@
 //! A cleartext signature is taken apart here and checked as a detached one. So the text that is
 //! parsed afterwards is the very bytes that the verifier passed, with any release of either program.
 
-mod armour;
-mod gpgv;
+pub(crate) mod armour;
+pub(crate) mod gpgv;
 mod sqv;
 mod verifier;
 
@@ -12,13 +12,10 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use gpusolve_archive::apt::Config;
-use gpusolve_archive::{Document, Error, Result};
+use gpusolve_archive::{Cleartext, Document, Error, Result};
 
-pub use armour::{Cleartext, packets};
-
+pub(crate) use armour::key_packets;
 use verifier::Judgement;
-
-const KEYS: &str = "PUBLIC KEY BLOCK";
 
 /// Names the program to use in place of the one that apt does.
 const CHOICE: &str = "GPUSOLVE_VERIFIER";
@@ -82,11 +79,12 @@ impl Trust {
         use SignatureError::Rejected;
         let name = document.name();
         if let Some(inline) = Cleartext::read(&document).map_err(Rejected)? {
-            let signature = self.check(name, &inline.text, || Ok(inline.signature.clone()))?;
-            return Ok((inline.document(name)?, signature));
+            let packets = armour::inline_packets(&document, &inline).map_err(Rejected)?;
+            let signature = self.check(name, &inline.signed_bytes(), || Ok(packets))?;
+            return Ok((inline.signed_document()?, signature));
         }
         let signature = match (detached, self) {
-            (Some(it), _) => self.check(name, document.bytes(), || packets(it, "SIGNATURE"))?,
+            (Some(it), _) => self.check(name, document.bytes(), || armour::detached_packets(it))?,
             (None, Self::Anyone) => Signature::None,
             (None, _) => return Err(Rejected(Error::new(name, "it is not signed"))),
         };
@@ -103,7 +101,7 @@ impl Trust {
             return Ok(Signature::Unchecked);
         }
         let config = Config::of_machine()?;
-        let keys = |path: &PathBuf| packets(&Document::open(path)?, KEYS);
+        let keys = |path: &PathBuf| key_packets(&Document::open(path)?);
         let keys: Vec<_> = match self {
             Self::Keyrings(files) => files.iter().map(keys).collect::<Result<_>>()?,
             // Like apt, go on without a keyring that is empty, unreadable or in another format.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use gpusolve_archive::apt::ReleaseFile;
 use gpusolve_archive::manifest::{Entry, Kind, Layout, Manifest};
 use gpusolve_archive::{Document, Error};
 use gpusolve_mirror::{Lock, Part, Release, Repaired, Signature, SignatureError, Suite, Trust};
@@ -77,14 +78,16 @@ impl Listing {
         // list of sums, which needs no signature.
         let is_release = path.ends_with("InRelease")
             || path.ends_with("Release")
-            || Release::recognise(&document);
+            || ReleaseFile::recognise(&document);
         let document = match is_release || !args.keyring.is_empty() {
             true => listing.authenticate(document, path, args)?,
             false => Some(document),
         };
         let (mut release, mut lock) = (None, None);
         match document {
-            Some(document) if is_release => release = Some(Release::read(&document)?),
+            Some(document) if is_release => {
+                release = Some(Release::read(&ReleaseFile::new(document))?)
+            }
             Some(document) => lock = listing.read_manifest(document)?,
             None => {}
         }

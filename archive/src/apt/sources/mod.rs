@@ -1,5 +1,6 @@
 //! apt's sources, and the lists that it keeps for them.
 
+mod line;
 mod snapshot;
 mod source;
 mod syntax;
@@ -8,10 +9,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::files::{EXTENSIONS, index_file, is_denied};
-use super::{Config, Filter, Origin, System, release};
+use super::{Config, Filter, Origin, ReleaseFile, System, release};
 use crate::{Document, Error, Result};
+pub use line::SourceLine;
 pub use source::Source;
-pub use syntax::without_comment;
 
 /// The file of an index, and what its source says about it.
 pub(super) struct Found {
@@ -104,11 +105,11 @@ fn lists(source: &Source, folder: &Path, system: &mut System) -> Result<Vec<Foun
         return Ok(Vec::new());
     }
     let locate = |file: &str| folder.join(source.list_name(file));
-    let release = release::find(locate)?;
+    let release = ReleaseFile::find(locate)?;
     let origin = Origin {
         site: Some(source.site().into()),
         repository: source.repository(),
-        ..Origin::from_optional(release.as_ref())?
+        ..release::origin_of(release.as_ref())?
     };
     let filter = match system.apt.filters_sources() {
         true => source.options.filter(),
@@ -125,11 +126,12 @@ fn lists(source: &Source, folder: &Path, system: &mut System) -> Result<Vec<Foun
             filter: filter.clone(),
         })
     };
-    let promises = |file: &str| release.as_ref().and_then(|release| promises(release, file));
+    let is_listed = |file: &str| release.as_ref()?.has_index(file);
     let (mut lists, mut missing) = (Vec::new(), Vec::new());
     if source.components.is_empty() {
         lists.extend(found("Packages", "", None));
-        missing.extend((lists.is_empty() && promises("Packages") != Some(false)).then(String::new));
+        missing
+            .extend((lists.is_empty() && is_listed("Packages") != Some(false)).then(String::new));
     }
     let architectures = source.architectures(&[system.architectures(), &system.variants].concat());
     for component in &source.components {
@@ -149,7 +151,7 @@ fn lists(source: &Source, folder: &Path, system: &mut System) -> Result<Vec<Foun
         let is_missing = |arch: &&String| {
             system.architectures().contains(arch)
                 && !has(arch)
-                && promises(&file(arch)).unwrap_or(own.is_empty())
+                && is_listed(&file(arch)).unwrap_or(own.is_empty())
         };
         missing.extend(
             architectures
@@ -170,26 +172,4 @@ fn lists(source: &Source, folder: &Path, system: &mut System) -> Result<Vec<Foun
         }
     }
     Ok(lists)
-}
-
-/// Whether a release has the index `file` with anything in it; `None` if it names no files at all.
-/// apt keeps no list for an empty index, nor for one that the release lacks.
-fn promises(release: &Document, file: &str) -> Option<bool> {
-    let text = String::from_utf8_lossy(release.bytes());
-    let entries = text
-        .lines()
-        .filter(|line| line.starts_with(' '))
-        .filter_map(|line| {
-            let mut words = line.split_ascii_whitespace().skip(1);
-            Some((words.next()?.parse::<u64>().ok()?, words.next()?))
-        });
-    let mut answer = None;
-    for (size, name) in entries {
-        match name.strip_prefix(file) {
-            Some("") => return Some(size > 0),
-            Some(extension) if EXTENSIONS.contains(&extension) => answer = Some(true),
-            _ => answer = answer.or(Some(false)),
-        }
-    }
-    answer
 }

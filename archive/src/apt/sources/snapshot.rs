@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::source::Source;
-use crate::Document;
-use crate::apt::{AptVersion, Config, release};
+use crate::apt::{AptVersion, Config, ReleaseFile};
 
 const OPTION: &str = "Acquire::Snapshots::URI";
 
@@ -36,7 +35,8 @@ pub(super) fn resolve(
         return Ok(source);
     };
     let release_of = |source: &Source| {
-        release::find(|file| folder.join(source.list_name(file))).map_err(|error| error.to_string())
+        ReleaseFile::find(|file| folder.join(source.list_name(file)))
+            .map_err(|error| error.to_string())
     };
     let Some(server) = server(&source, release_of(&source)?.as_ref(), config) else {
         return match own.is_some() && apt.has_snapshots() {
@@ -61,7 +61,7 @@ pub(super) fn resolve(
 }
 
 /// The template of the snapshots' address: by the release if it is at hand, else by the host.
-fn server(source: &Source, release: Option<&Document>, config: &Config) -> Option<String> {
+fn server(source: &Source, release: Option<&ReleaseFile>, config: &Config) -> Option<String> {
     let option = |name: &str| {
         let built_in = SERVICES
             .iter()
@@ -70,7 +70,7 @@ fn server(source: &Source, release: Option<&Document>, config: &Config) -> Optio
             .get(&format!("{OPTION}::{name}"))
             .or(built_in.map(|&(_, server)| server))
     };
-    let field = |name| release?.stanzas().next()?.get(name).ok()?;
+    let field = |name| release?.get(name);
     let by_release = |scope: &str| {
         let by = |name| option(&format!("{scope}{name}::{}", field(name)?));
         by("Label").or_else(|| by("Origin"))

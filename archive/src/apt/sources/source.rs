@@ -1,8 +1,8 @@
 //! One source, and the names under which apt keeps its lists.
 
-use std::fmt::Write;
-
+use super::SourceLine;
 use crate::apt::SourceOptions;
+use crate::apt::words::escape;
 
 /// One enabled source of binary packages: one URI and one suite.
 #[derive(Clone)]
@@ -20,25 +20,19 @@ pub struct Source {
 }
 
 impl Source {
-    pub(super) fn new(
-        (uri, suite): (&str, &str),
-        components: &[String],
-        options: &SourceOptions,
-        native: &str,
-    ) -> Result<Self, &'static str> {
-        match (suite.ends_with('/'), components.is_empty()) {
-            (true, false) => return Err("a suite that ends in '/' takes no component"),
-            (false, true) => return Err("a suite needs a component, unless it ends in '/'"),
-            _ if !uri.contains(':') => return Err("the URI has no scheme"),
-            _ => {}
+    /// The source that `line` gives on a system whose architecture is `native`.
+    pub(super) fn new(line: SourceLine, native: &str) -> Result<Self, &'static str> {
+        line.check()?;
+        if !line.uri.contains(':') {
+            return Err("the URI has no scheme");
         }
-        let expand = |text: &str| text.replace("$(ARCH)", native);
+        let expand = |text: &str| text.replace(SourceLine::NATIVE, native);
         Ok(Self {
-            uri: expand(uri.strip_suffix('/').unwrap_or(uri)),
+            uri: expand(line.uri.strip_suffix('/').unwrap_or(&line.uri)),
             private: false,
-            suite: expand(suite),
-            components: components.to_vec(),
-            options: options.clone(),
+            suite: expand(&line.suite),
+            components: line.components,
+            options: line.options,
         })
     }
 
@@ -105,23 +99,12 @@ impl Source {
     pub(super) fn list_name(&self, file: &str) -> String {
         let (host, path) = self.host_and_path();
         let host = host.replace(['[', ']'], "");
-        let suite = quote(&self.suite, "+~");
+        let suite = escape(&self.suite, "+~");
         let address = match self.suite.as_str() {
             "/" => format!("{host}{path}/{file}"),
             _ if self.components.is_empty() => format!("{host}{path}/{suite}{file}"),
             _ => format!("{host}{path}/dists/{suite}/{file}"),
         };
-        quote(&address, "\\|{}[]<>\"^~_=!@#$&*").replace('/', "_")
+        escape(&address, "\\|{}[]<>\"^~_=!@#$&*").replace('/', "_")
     }
-}
-
-/// Percent-encodes as apt does: `special`, the per cent sign, spaces and all that is not ASCII.
-fn quote(text: &str, special: &str) -> String {
-    text.bytes().fold(String::new(), |mut quoted, byte| {
-        match byte.is_ascii_graphic() && byte != b'%' && !special.as_bytes().contains(&byte) {
-            true => quoted.push(byte.into()),
-            false => drop(write!(quoted, "%{byte:02x}")),
-        }
-        quoted
-    })
 }

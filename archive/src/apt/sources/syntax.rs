@@ -1,9 +1,10 @@
 //! `sources.list` in both its styles.
 
+use super::line::{SourceLine, without_comment};
 use super::source::Source;
 use crate::apt::SourceOptions;
 use crate::apt::records::{Record, records};
-use crate::apt::words::{all_words, next_word};
+use crate::apt::words::{next_word, unquote};
 use crate::field::truth;
 use crate::{Document, Result};
 
@@ -37,31 +38,16 @@ pub(super) fn read(
     Ok(sources)
 }
 
-/// A line of `sources.list` up to its comment. A `#` between brackets starts none.
-pub fn without_comment(line: &str) -> &str {
-    let mut depth = 0;
-    let comment = line.find(|c| {
-        depth += i32::from(c == '[') - i32::from(c == ']');
-        c == '#' && depth <= 0
-    });
-    &line[..comment.unwrap_or(line.len())]
-}
-
 fn read_line(line: &str, native: &str) -> Result<Option<Source>, &'static str> {
-    let mut rest = without_comment(line);
-    match next_word(&mut rest)? {
+    match next_word(&mut without_comment(line))? {
         None | Some("deb-src") => return Ok(None),
         Some("deb") => {}
         Some(_) => return Err("expected 'deb' or 'deb-src'"),
     }
-    let (options, rest) = match rest.trim_ascii_start().strip_prefix('[') {
-        Some(rest) => rest.split_once(']').ok_or("the options lack their ']'")?,
-        None => ("", rest),
-    };
-    let [uri, suite, components @ ..] = &all_words(rest)?[..] else {
-        return Err("expected 'deb URI SUITE COMPONENT...'");
-    };
-    Source::new((uri, suite), components, &options.parse()?, native).map(Some)
+    let line: SourceLine = line.parse()?;
+    // apt decodes the escapes of a URI in this style, and not in a `.sources` file.
+    let uri = unquote(&line.uri);
+    Source::new(SourceLine { uri, ..line }, native).map(Some)
 }
 
 fn read_record(record: &Record, native: &str) -> Result<Vec<Source>> {
@@ -88,13 +74,18 @@ fn read_record(record: &Record, native: &str) -> Result<Vec<Source>> {
     if !types.iter().any(|kind| kind == "deb") {
         return Ok(Vec::new());
     }
-    let option = |(field, name): (&str, &str)| Some((name.into(), record.get(field)?.into()));
-    let options = SourceOptions(OPTIONS.into_iter().filter_map(option).collect());
+    let option = |(field, name)| Some((name, record.get(field)?.into()));
+    let options = SourceOptions::from_iter(OPTIONS.into_iter().filter_map(option));
     let mut sources = Vec::new();
     for uri in &required("URIs")? {
         for suite in &required("Suites")? {
-            let source = Source::new((uri, suite), &words("Components"), &options, native);
-            sources.push(source.map_err(|cause| record.error(cause))?);
+            let line = SourceLine {
+                options: options.clone(),
+                uri: uri.clone(),
+                suite: suite.clone(),
+                components: words("Components"),
+            };
+            sources.push(Source::new(line, native).map_err(|cause| record.error(cause))?);
         }
     }
     Ok(sources)

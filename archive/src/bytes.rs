@@ -13,10 +13,12 @@ use crate::mapped::Watch;
 /// Below this, reading is cheaper than mapping.
 const WORTH_MAPPING: u64 = 256 << 10;
 
-/// Nearly every file but an index is shorter. A longer stream's memory grows in steps of this size.
+/// A stream up to this size is read into a vector. A longer one goes to anonymous memory, which
+/// grows in steps of this size.
 const SMALL: usize = 4 << 20;
 
-/// A longer stream, which is twice any real index, goes to a temporary file in place of memory.
+/// A stream that is longer than this goes to a temporary file in place of memory. Real indexes have
+/// at most half of it.
 const WORTH_HOLDING: usize = 128 << 20;
 
 pub(crate) fn too_large() -> io::Error {
@@ -29,9 +31,11 @@ pub(crate) fn too_large() -> io::Error {
 
 pub(crate) enum Bytes {
     Owned(Vec<u8>),
-    /// The start of memory that the kernel can extend without copying it or reserving more.
+    /// Anonymous memory, which the kernel can extend without copying it, and the length that is in
+    /// use.
     Grown(MmapMut, usize),
-    /// The watch comes first, so that it ends while the map still keeps the file's inode in use.
+    /// A mapped file. Fields are dropped in order, so the watch makes its last check while the map
+    /// still keeps the file's inode number from being reused.
     Mapped {
         _watch: Option<Watch>,
         map: Mmap,
@@ -69,7 +73,7 @@ impl Bytes {
         }
     }
 
-    /// `start` and the rest of `stream`, or as much of it as is worth holding.
+    /// `start` and the rest of `stream` in anonymous memory, up to [`WORTH_HOLDING`] bytes.
     #[allow(unsafe_code)]
     fn grow(start: Vec<u8>, stream: &mut impl Read) -> io::Result<Self> {
         let (mut memory, mut length) = (MmapMut::map_anon(start.len())?, start.len());

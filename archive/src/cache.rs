@@ -18,14 +18,15 @@ const PARTIAL_PREFIX: &str = ".partial-";
 /// are all compressed, needs a third of this.
 const MAX_BYTES: u64 = 1 << 30;
 
-/// Every new table costs a look at the others, so their number is limited too.
+/// Each new file in the folder is followed by a look at all the others, so their number is limited
+/// too.
 const MAX_FILES: usize = 500;
 
-/// A file's time of modification says when it was last used, to within this. A partial file of
-/// this age was left by a process that died.
+/// A file's time of modification is renewed when it is used, but at most once in this time. A
+/// partial file that is older than this was left by a process that died.
 const HOUR: Duration = Duration::from_secs(3600);
 
-/// The file in `cache` for what `key` names.
+/// The slot for `key`: the path of the file in `cache` that holds what the key names.
 pub fn slot(cache: &Path, key: &[u8]) -> PathBuf {
     cache.join(FOLDER).join(format!("{:032x}", xxh3_128(key)))
 }
@@ -46,7 +47,7 @@ pub fn owns(name: &OsStr) -> bool {
     name.len() == 32 && hex::check_raw(name) || name.starts_with(PARTIAL_PREFIX.as_bytes())
 }
 
-/// Keeps a slot from being among the first to be dropped.
+/// Notes that a slot was used, so that it is not among the first to be dropped.
 pub(crate) fn mark_used(slot: &File) {
     if slot
         .metadata()

@@ -4,11 +4,11 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use crate::bytes::Bytes;
 
-/// The longest mark by which a compression is known.
-const MARK: u64 = 6;
+/// The length of the longest magic number, which is that of xz.
+const MAGIC_LENGTH: u64 = 6;
 
-/// The name of the compression that `start` shows, if any, and a reader of the content of `stream`,
-/// which still holds those bytes.
+/// The name of the compression whose magic number is in `start`, if any, and a reader of the
+/// decompressed `stream`. `start` is a copy of the first bytes of `stream`.
 fn decoder<'a>(
     start: &[u8],
     stream: impl BufRead + 'a,
@@ -37,7 +37,7 @@ fn decoder<'a>(
 /// The content of a stream, which may be compressed.
 pub(crate) fn decoded<'a>(mut stream: impl Read + 'a) -> io::Result<impl Read + 'a> {
     let mut start = Vec::new();
-    stream.by_ref().take(MARK).read_to_end(&mut start)?;
+    stream.by_ref().take(MAGIC_LENGTH).read_to_end(&mut start)?;
     let whole = BufReader::with_capacity(64 << 10, io::Cursor::new(start.clone()).chain(stream));
     Ok(decoder(&start, whole)?.1)
 }
@@ -56,20 +56,21 @@ pub(crate) fn decompress(bytes: &[u8]) -> Result<Option<Bytes>, String> {
     })
 }
 
-/// `lz4_flex` stops at the end of the first frame, and takes input that ends between two blocks
-/// for complete. Either would be half an index.
+/// Reads every frame of an lz4 stream, and fails if one is cut off. `lz4_flex` by itself stops
+/// after the first frame, and accepts input that ends between two blocks. Either would give half an
+/// index.
 struct Lz4Frames<R: Read> {
-    decoder: lz4_flex::frame::FrameDecoder<Unending<R>>,
+    decoder: lz4_flex::frame::FrameDecoder<FailsAtEnd<R>>,
     finished: bool,
 }
 
-/// A stream whose end is an error.
-struct Unending<R>(R);
+/// A stream that reports its end as an error, since a decoder reaches that only within a frame.
+struct FailsAtEnd<R>(R);
 
 impl<R: BufRead> Lz4Frames<R> {
     fn new(stream: R) -> Self {
         Self {
-            decoder: lz4_flex::frame::FrameDecoder::new(Unending(stream)),
+            decoder: lz4_flex::frame::FrameDecoder::new(FailsAtEnd(stream)),
             finished: false,
         }
     }
@@ -87,7 +88,7 @@ impl<R: BufRead> Read for Lz4Frames<R> {
     }
 }
 
-impl<R: Read> Read for Unending<R> {
+impl<R: Read> Read for FailsAtEnd<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.0.read(buffer)? {
             0 if !buffer.is_empty() => Err(io::Error::other("no end mark")),

@@ -8,8 +8,9 @@ use crate::compression::decoded;
 use crate::tarball::{Digesting, each_entry};
 use crate::{Document, Error, Index, MAX_FIELD_SIZE, Result};
 
-/// Fields that an index or dpkg adds. A control file has no say in them.
-const NOT_ITS_OWN: [&str; 7] = [
+/// The fields that an index or dpkg adds to a package's own. They are dropped from a control file,
+/// which could otherwise forge its file's digest.
+const ADDED_FIELDS: [&str; 7] = [
     "Filename", "Size", "MD5sum", "SHA1", "SHA256", "SHA512", "Status",
 ];
 
@@ -27,7 +28,7 @@ pub(crate) fn index(path: &Path) -> Result<Index> {
     let mut text = Vec::new();
     for field in control.only_stanza("a control file")?.fields() {
         let field = field?;
-        if !NOT_ITS_OWN.iter().any(|name| field.is(name)) {
+        if !ADDED_FIELDS.iter().any(|name| field.is(name)) {
             text.extend([field.name, b": ", field.value, b"\n"].concat());
         }
     }
@@ -45,7 +46,8 @@ pub(crate) fn index(path: &Path) -> Result<Index> {
     Index::new(Document::from_bytes(control.name(), text)?)
 }
 
-/// The text of `control`, from an archive that is whole.
+/// The text of a package's `control` file. The whole archive is read, so that one that is cut off
+/// is an error.
 fn control(file: impl Read) -> io::Result<Vec<u8>> {
     let (mut archive, mut control, mut has_data) = (ar::Archive::new(file), None, false);
     while let Some(member) = archive.next_entry() {

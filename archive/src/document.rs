@@ -75,7 +75,8 @@ impl Document {
                 text,
                 "this is an HTML or XML page, perhaps a server's error message",
             )),
-            // A binary keyring opens with a byte that is not ASCII.
+            // Only text that starts with ASCII is checked, since a binary keyring may hold a CR and
+            // no LF.
             [..0x80, ..]
                 if !document.bytes().contains(&b'\n') && text.trim_ascii().contains(&b'\r') =>
             {

@@ -1,17 +1,20 @@
 //! Restores a `Packages` index that a browser showed as one line.
 //!
-//! Every line break has become a space, so a field starts at a word like `Depends:`. Only a
-//! description can hold such words by chance, and inside one they are believed more sparingly.
+//! Every line break has become a space, so a field starts at a word like `Depends:`. A description
+//! can hold such words by chance, so inside one, only the name of a usual field that the stanza
+//! does not have yet starts a new field.
 
 use foldhash::HashSet;
 
 use crate::{MAX_FIELD_SIZE, Relation};
 
+/// The relation fields that may follow a description.
 #[rustfmt::skip]
 const RELATIONS: [&str; 8] = [
     "Depends:", "Pre-Depends:", "Recommends:", "Suggests:", "Conflicts:", "Breaks:", "Provides:",
     "Replaces:",
 ];
+/// The other fields that may follow a description.
 #[rustfmt::skip]
 const OTHERS: [&str; 18] = [
     "Version:", "Architecture:", "Source:", "Multi-Arch:", "Essential:", "Protected:", "Priority:",
@@ -62,6 +65,8 @@ fn looks_like_field(word: &str) -> bool {
     })
 }
 
+/// Whether `words` start with `Package: NAME` and another field, and have a `Version:` before the
+/// next `Package:`.
 fn starts_stanza(words: &[&str]) -> bool {
     let ["Package:", _, fields @ ..] = words else {
         return false;
@@ -73,6 +78,8 @@ fn starts_stanza(words: &[&str]) -> bool {
             == Some(&"Version:")
 }
 
+/// Whether the first of `words` is a field's name. It follows the field `current`, in a stanza that
+/// has the fields `seen`.
 fn starts_field(words: &[&str], current: &str, seen: &HashSet<&str>) -> bool {
     let word = words[0];
     if current != "Description:" {

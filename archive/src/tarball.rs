@@ -9,16 +9,17 @@ use sha2::{Digest, Sha256};
 /// tar crate would read any amount of those into memory.
 const MAX_HEADERS: u64 = 1 << 20;
 
-/// A reader that fails once it has used up its allowance.
-pub(crate) struct Rationed<'a, R> {
+/// A reader that fails once it has read more bytes than `allowance`, which its owner renews for
+/// each entry.
+pub(crate) struct Limited<'a, R> {
     inner: R,
     allowance: &'a Cell<u64>,
 }
 
 /// One entry of an archive.
-pub(crate) type Entry<'e, 'a, R> = tar::Entry<'e, Rationed<'a, R>>;
+pub(crate) type Entry<'e, 'a, R> = tar::Entry<'e, Limited<'a, R>>;
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for Limited<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);
@@ -36,7 +37,7 @@ pub(crate) fn each_entry<R: Read>(
     mut visit: impl FnMut(&str, &mut Entry<R>) -> io::Result<()>,
 ) -> io::Result<()> {
     let allowance = Cell::new(MAX_HEADERS);
-    let mut archive = tar::Archive::new(Rationed {
+    let mut archive = tar::Archive::new(Limited {
         inner: stream,
         allowance: &allowance,
     });

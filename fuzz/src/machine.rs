@@ -77,7 +77,7 @@ pub fn state(data: &[u8]) {
         exercise(&system, built_in());
         let console = Console {
             is_interactive: false,
-            keeps_output: false,
+            reserves_stdout: false,
         };
         if let Ok(Some(journal)) = Journal::read(&Machine::open(Some(root), console).unwrap()) {
             let _ = journal.resume(&Request::parse(["a"]).unwrap(), &system);

@@ -12,28 +12,29 @@ use crate::part::place;
 use crate::release::{EXTENSIONS, OWN_NAMES, is_index, stem};
 use crate::{Part, Release, digest};
 
-/// A release, held against the folder that it lies in.
+/// A release, compared with the files of the folder that it is in.
 pub struct Suite {
     folder: PathBuf,
-    /// Each copy that is there of a file that the release lists, by its path from the folder, and
-    /// each index that should be.
+    /// The files to verify: each copy in the folder of a file that the release lists, and each
+    /// missing index of the part that the mirror carries.
     pub present: Vec<Carried>,
     /// The files that the release lists and the folder does not have.
     pub left_out: Vec<PathBuf>,
     /// The components and architectures that the release has.
     pub listed: Part,
-    /// Those that the folder has, within the stated part.
+    /// The components and architectures that the folder has files of, within the stated part.
     pub carried: Part,
-    /// Those that the folder should have, and has nothing of. They may have been left out on
-    /// purpose, so no repair brings them.
+    /// The components and architectures of the stated part that the folder has no file of. They may
+    /// have been left out on purpose, so a repair does not download them.
     pub lost: Part,
 }
 
-/// A file beside a release.
+/// A file of a release's folder that is to be verified.
 pub struct Carried {
-    /// What it should be, at the path where it is.
+    /// Its size and digest from the release, with the path that this copy has.
     pub entry: Entry,
-    /// The paths that a repository may have it at, the surest first.
+    /// The paths that a repair may download it from. The one by digest comes first, since a newer
+    /// release does not replace it.
     pub upstream: Vec<PathBuf>,
     /// The path that the release lists it by.
     listed: PathBuf,
@@ -56,7 +57,8 @@ impl Suite {
             part.architectures.insert("all".into());
         }
         let folder = Path::new(".").join(path).with_file_name("");
-        // apt keeps a suite's files in one folder, under names that start alike.
+        // In apt's own `lists` folder, a suite's files have no subfolders: each name is the
+        // release's prefix and then the path, with `_` for `/`.
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let prefix = OWN_NAMES.iter().find_map(|own| name.strip_suffix(own));
         let flattened = |file: &Path| {
@@ -118,7 +120,7 @@ impl Suite {
         &self.folder
     }
 
-    /// The way from `pool` to that folder, if it is inside.
+    /// The path from `pool` to that folder, if it is inside.
     pub fn within(&self, pool: &Path) -> Option<PathBuf> {
         let by = |resolve: fn(&Path) -> std::io::Result<PathBuf>| {
             let (folder, pool) = (resolve(&self.folder).ok()?, resolve(pool).ok()?);
@@ -128,8 +130,8 @@ impl Suite {
         by(|path| std::path::absolute(path)).or_else(|| by(Path::canonicalize))
     }
 
-    /// Reads every index that matches the release. Its compressions are all read, since a vendor's
-    /// can be out of step with each other.
+    /// Reads every index that matches the release, in every compression, since those of a vendor
+    /// can list different packages.
     pub fn contents(&self) -> Result<Contents> {
         let mut indexes: BTreeMap<&Path, Vec<&Entry>> = BTreeMap::new();
         for copy in self.present.iter().filter(|it| is_index(&it.listed)) {
@@ -141,7 +143,7 @@ impl Suite {
             gaps.push(Error::new(self.folder.display(), cause));
         }
         let read = |(listed, copies): (&Path, Vec<&Entry>)| {
-            let name = crate::pool::plain(&self.folder.join(listed));
+            let name = crate::pool::without_dots(&self.folder.join(listed));
             let entries = copies.iter().find_map(|copy| self.load(copy)).map(|bytes| {
                 let document = Document::from_bytes(name.display().to_string(), bytes)?;
                 Manifest::read(document).map(|manifest| manifest.entries)
@@ -164,7 +166,8 @@ impl Suite {
         Ok(Contents { entries, gaps })
     }
 
-    /// The bytes are parsed from memory, so that they are the ones that had the digest.
+    /// The content of an index, if it matches `entry`. It is read once, so the bytes that are
+    /// parsed are the ones that were hashed.
     fn load(&self, entry: &Entry) -> Option<Vec<u8>> {
         let path = self.folder.join(&entry.path);
         let size = path.metadata().ok().filter(|it| it.is_file())?.len();
@@ -191,7 +194,8 @@ fn absent_indexes<'a>(release: &'a Release, present: &[Carried]) -> Vec<&'a Path
     stems.difference(&here).filter_map(likeliest).collect()
 }
 
-/// A broken link, or a file that we may not look at, is there, and will be found at fault.
+/// Whether nothing is at `path`. A broken link or an unreadable file counts as present, so that
+/// verification reports it.
 fn is_absent(path: &Path) -> bool {
     (path.symlink_metadata()).is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
 }

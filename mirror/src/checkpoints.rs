@@ -1,4 +1,5 @@
-//! The checkpoints that a pool publishes. Like all checkpoints, they need no trust.
+//! The checkpoints that a pool publishes. They need no signature, since wrong ones can neither pass
+//! a bad file nor fail a good one.
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -10,15 +11,17 @@ use crate::{Address, Client, threads};
 /// Their folder in a pool.
 pub const CHECKPOINTS: &str = "checkpoints";
 
-/// Past this many files, the lanes of a hasher are full without their checkpoints.
-const BORROWED: usize = 64;
+/// The most lists of checkpoints to download. With more files than this, a hasher keeps all its
+/// lanes busy without splitting any file.
+const MAX_DOWNLOADS: usize = 64;
 
 /// The path in a pool of the list for a digest.
 pub(crate) fn path(digest: &[u8; 32]) -> PathBuf {
     Path::new(CHECKPOINTS).join(Store::file_name(digest))
 }
 
-/// Asks the pool at `root` for a file's list. It asks once, since everything works without one.
+/// Downloads a file's checkpoints from the pool at `root`. It does not retry, since they only save
+/// time.
 pub(crate) fn download(
     client: &Client,
     root: &Address,
@@ -30,9 +33,10 @@ pub(crate) fn download(
     Checkpoints::decode(&bytes.ok()?, digest, size)
 }
 
-/// Puts into `store` the lists that the pool at `root` has for the largest of the files that are
-/// about to be verified. A repository that has none for the very largest costs one request.
-pub fn borrow_checkpoints(
+/// Downloads into `store` the checkpoints that the pool at `root` has for the largest of the files
+/// that are about to be verified. If it has none for the very largest, it is not asked for the
+/// others.
+pub fn download_checkpoints(
     client: &Client,
     connections: usize,
     root: &Address,
@@ -51,13 +55,13 @@ pub fn borrow_checkpoints(
     let mut files: Vec<_> = requests.iter().filter_map(lacks_list).collect();
     files.sort_unstable();
     files.dedup();
-    files.truncate(BORROWED);
-    let borrow = |(Reverse(size), digest): &(Reverse<u64>, [u8; 32])| {
+    files.truncate(MAX_DOWNLOADS);
+    let fetch = |(Reverse(size), digest): &(Reverse<u64>, [u8; 32])| {
         download(client, root, digest, *size).is_some_and(|list| store.save(&list).is_ok())
     };
     if let Some((largest, others)) = files.split_first()
-        && borrow(largest)
+        && fetch(largest)
     {
-        threads::for_each(others, connections, |file| _ = borrow(file));
+        threads::for_each(others, connections, |file| _ = fetch(file));
     }
 }

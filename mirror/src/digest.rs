@@ -1,16 +1,17 @@
-//! Holds bytes, as they arrive, to a manifest's digest.
+//! Compares bytes with a manifest's digest, as they arrive.
 
 use gpusolve_archive::manifest::{Checksum, Entry};
 use gpusolve_hasher::{Sha256Stream, Store};
 use sha2::{Digest, Sha512};
 
-pub(crate) enum Running<'a> {
+/// A digest that is being computed, and the value that it should reach.
+pub(crate) enum DigestCheck<'a> {
     Sha256(Sha256Stream, &'a [u8; 32]),
     Sha512(Sha512, &'a [u8; 64]),
 }
 
-impl<'a> Running<'a> {
-    pub fn toward(expected: &'a Checksum) -> Self {
+impl<'a> DigestCheck<'a> {
+    pub fn new(expected: &'a Checksum) -> Self {
         match expected {
             Checksum::Sha256(digest) => Self::Sha256(Sha256Stream::new(), digest),
             Checksum::Sha512(digest) => Self::Sha512(Sha512::new(), digest),
@@ -24,7 +25,8 @@ impl<'a> Running<'a> {
         }
     }
 
-    /// The error says how the digests differ. The checkpoints of a good file go to `store`.
+    /// Compares the digest so far with the expected one; the error gives both. The checkpoints of a
+    /// good file go to `store`.
     pub fn check(&self, store: Option<&Store>) -> Result<(), String> {
         let (algorithm, found, expected) = match self {
             Self::Sha256(stream, expected) => {
@@ -56,15 +58,15 @@ pub(crate) fn check(bytes: &[u8], entry: &Entry) -> Result<(), String> {
         return Err(format!("it has {} bytes, not {size}", bytes.len()));
     }
     let checksum = entry.checksum.as_ref().ok_or(NO_DIGEST)?;
-    let mut running = Running::toward(checksum);
+    let mut running = DigestCheck::new(checksum);
     running.update(bytes);
     running.check(None)
 }
 
 pub(crate) const NO_DIGEST: &str = "it is listed with neither SHA-256 nor SHA-512";
 
-/// A digest's name in control files, and its digits.
-pub(crate) fn spell(checksum: &Checksum) -> (&'static str, String) {
+/// The name of a digest's field in control files, and its hexadecimal digits.
+pub(crate) fn name_and_digits(checksum: &Checksum) -> (&'static str, String) {
     match checksum {
         Checksum::Sha256(digest) => ("SHA256", hex::encode(digest)),
         Checksum::Sha512(digest) => ("SHA512", hex::encode(**digest)),

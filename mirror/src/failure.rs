@@ -6,7 +6,7 @@ use std::fmt::Display;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{place}: {cause}")]
 pub struct Failure {
-    /// Whose fault it is.
+    /// What kind of failure it is, which decides whether to retry.
     pub kind: FailureKind,
     /// The address or the path.
     pub place: String,
@@ -17,7 +17,7 @@ pub struct Failure {
 /// The kinds of [`Failure`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
-    /// The source has no such file, or does not admit to it.
+    /// The source has no such file, or answers 403, as object stores do for one that they lack.
     Absent,
     /// The source has other bytes than those wanted.
     Wrong,
@@ -45,7 +45,8 @@ impl FailureKind {
         matches!(self, Self::Absent | Self::Wrong | Self::Refused)
     }
 
-    pub(crate) fn may_pass(self) -> bool {
+    /// Whether another try may succeed.
+    pub(crate) fn is_transient(self) -> bool {
         matches!(self, Self::Unreachable | Self::Interrupted)
     }
 }

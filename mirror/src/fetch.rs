@@ -8,10 +8,10 @@ use gpusolve_archive::{Error, Result};
 use gpusolve_hasher::{Hasher, Store, Verdict};
 
 use crate::pool::publish::publish;
-use crate::pool::{Catalogue, Holdings, Listed, Others, Pool, plain, prune, sign};
+use crate::pool::{Catalogue, Listed, Others, Pool, Records, prune, sign, without_dots};
 use crate::{Downloader, Repaired, Signed, Wanted, checkpoints};
 
-/// Packages, and the pool that is to have them besides its others.
+/// A job that adds packages to a pool, beside those that it has already.
 pub struct Fetch<'a> {
     /// The packages, as [`distinct`](crate::distinct) leaves them.
     pub wanted: &'a [Wanted],
@@ -27,7 +27,8 @@ pub struct Fetch<'a> {
 pub struct Fetched {
     /// One answer for each package: `None` where the pool had it already.
     pub answers: Vec<Repaired>,
-    /// Unless a download failed, in which case the index is as it was and nothing is pruned.
+    /// The pool's new state. It is `None` if a download failed; the index is then as it was, and
+    /// nothing is pruned.
     pub published: Option<Published>,
 }
 
@@ -52,8 +53,9 @@ pub struct Preview {
 }
 
 impl Fetch<'_> {
-    /// Runs take turns at a pool, and `waiting` is called if another has it. The checkpoints that
-    /// the downloader's store ends up with are published, so the hasher should share that store.
+    /// Downloads the packages, and writes the pool's index. Only one run changes a pool at a time,
+    /// and `waiting` is called if this one has to wait. The pool's checkpoints come from the
+    /// downloader's store, so the hasher should use the same store.
     pub fn run(
         &self,
         hasher: &Hasher,
@@ -66,26 +68,26 @@ impl Fetch<'_> {
             .transpose()?;
         std::fs::create_dir_all(self.pool).map_err(Error::at(self.pool))?;
         let pool = Pool::open(self.pool)?;
-        let _turn = pool.take_turn(waiting)?;
-        let mut holdings = Holdings::read(&pool)?;
+        let _lock = pool.lock_index(waiting)?;
+        let mut records = Records::read(&pool)?;
 
         let files = self.wanted.iter().map(|it| &it.file);
         let verdicts = downloader.examine(self.pool, files, hasher)?;
-        self.make_way(&pool, &mut holdings.index, &verdicts)?;
+        self.withdraw_conflicts(&pool, &mut records.index, &verdicts)?;
         let lacking = self.wanted.iter().zip(&verdicts);
         let lacking = lacking.filter(|(_, verdict)| !matches!(verdict, Verdict::Ok));
-        let claims = lacking.map(|(it, _)| (plain(&it.file.path), it.into()));
-        holdings.downloads.extend(claims);
-        holdings.save_downloads(&pool)?;
+        let claims = lacking.map(|(it, _)| (without_dots(&it.file.path), it.into()));
+        records.downloads.extend(claims);
+        records.save_downloads(&pool)?;
 
         let answers = downloader.download(self.pool, self.wanted, &verdicts);
         let complete = answers.iter().flatten().all(Result::is_ok);
-        let published = complete.then(|| self.finish(&pool, holdings, hasher, downloader));
+        let published = complete.then(|| self.finish(&pool, records, hasher, downloader));
         let published = published.transpose()?;
         Ok(Fetched { answers, published })
     }
 
-    /// Changes nothing, and hashes nothing.
+    /// Says what [`run`](Self::run) would do. It changes nothing, and hashes nothing.
     pub fn preview(&self) -> Result<Preview> {
         let size = |path: &Path| Some(self.pool.join(path).metadata().ok()?.len());
         let present = self
@@ -95,7 +97,7 @@ impl Fetch<'_> {
         let mut pruned = Vec::new();
         if self.prune && self.pool.exists() {
             let (pool, own) = (Pool::open(self.pool)?, self.catalogue(&Catalogue::new()));
-            let downloads = Holdings::read(&pool)?.downloads.into_keys();
+            let downloads = Records::read(&pool)?.downloads.into_keys();
             let others = downloads.filter(|it| !own.contains_key(it)).collect();
             let others = prune::unneeded(&pool, others, &own).into_iter();
             pruned.extend(others.filter_map(|it| size(&it).map(|size| (it, size))));
@@ -107,21 +109,25 @@ impl Fetch<'_> {
     /// The wanted packages, with the stanzas of the `old` index where those say more.
     fn catalogue(&self, old: &Catalogue) -> Catalogue {
         let listed = |wanted: &Wanted| {
-            let path = plain(&wanted.file.path);
-            let old = old
-                .get(&path)
-                .filter(|it| wanted.is_abridged_from(&it.stanza));
+            let path = without_dots(&wanted.file.path);
+            let old = old.get(&path).filter(|it| wanted.is_summary_of(&it.stanza));
             (path, old.cloned().unwrap_or_else(|| wanted.into()))
         };
         self.wanted.iter().map(listed).collect()
     }
 
-    /// A file that the index lists with other bytes is another lock's. Only pruning replaces it,
-    /// once no index names it.
-    fn make_way(&self, pool: &Pool, index: &mut Catalogue, verdicts: &[Verdict]) -> Result<()> {
+    /// Deals with each wanted path where the pool's index lists other bytes, which another lock may
+    /// need. Without pruning that is an error. With it, an index without those paths is published
+    /// before the files are replaced.
+    fn withdraw_conflicts(
+        &self,
+        pool: &Pool,
+        index: &mut Catalogue,
+        verdicts: &[Verdict],
+    ) -> Result<()> {
         let count = index.len();
         for (wanted, verdict) in self.wanted.iter().zip(verdicts) {
-            let path = plain(&wanted.file.path);
+            let path = without_dots(&wanted.file.path);
             let differs = |old: &Listed| old.file.contradicts(&wanted.file);
             if matches!(verdict, Verdict::Ok | Verdict::Missing)
                 || !index.get(&path).is_some_and(differs)
@@ -141,38 +147,39 @@ impl Fetch<'_> {
         Ok(())
     }
 
-    /// The index is replaced once its files are in place, and files go once no index names them.
+    /// Publishes the new index, whose files are now all in place. Only then are the files deleted
+    /// that it no longer names.
     fn finish(
         &self,
         pool: &Pool,
-        mut holdings: Holdings,
+        mut records: Records,
         hasher: &Hasher,
         downloader: &Downloader,
     ) -> Result<Published> {
-        let mut index = self.catalogue(&holdings.index);
+        let mut index = self.catalogue(&records.index);
         let examine = |files: &[&_]| downloader.examine(self.pool, files.iter().copied(), hasher);
         let Others {
             listed,
-            doomed,
+            to_delete,
             spared,
-        } = Others::of(pool, &holdings, &index, self.prune, examine)?;
+        } = Others::of(pool, &records, &index, self.prune, examine)?;
         index.extend(listed);
 
         self.publish_checkpoints(pool, downloader.store)?;
         let withdraw =
-            !doomed.is_empty() || holdings.index.keys().any(|it| !index.contains_key(it));
+            !to_delete.is_empty() || records.index.keys().any(|it| !index.contains_key(it));
         let signed = publish(pool, &index, self.sign, withdraw)?;
         let mut pruned = Vec::new();
         if self.prune {
-            for path in prune::unneeded(pool, doomed, &index) {
+            for path in prune::unneeded(pool, to_delete, &index) {
                 pool.remove(&path)?;
-                let size = holdings.downloads[&path].file.size.unwrap_or(0);
+                let size = records.downloads[&path].file.size.unwrap_or(0);
                 pruned.push((path, size));
             }
-            let gone = holdings.downloads.extract_if(.., |path, _| !pool.has(path));
+            let gone = records.downloads.extract_if(.., |path, _| !pool.has(path));
             gone.for_each(|(path, _)| prune::remove_empty_folders(pool, &path));
             prune::sweep(pool, &index)?;
-            holdings.save_downloads(pool)?;
+            records.save_downloads(pool)?;
         }
         Ok(Published {
             listed: index.len(),
@@ -182,7 +189,8 @@ impl Fetch<'_> {
         })
     }
 
-    /// Each file has just proved good, so the list that the store gives for it is the true one.
+    /// Copies each large file's checkpoints from `store` into the pool. The file has just passed
+    /// verification, so they are the right ones.
     fn publish_checkpoints(&self, pool: &Pool, store: Option<&Store>) -> Result<()> {
         for wanted in self.wanted.iter().filter(|it| Store::suits(it.size())) {
             if let Some(Checksum::Sha256(digest)) = &wanted.file.checksum

@@ -33,11 +33,11 @@
 //! ```
 
 mod address;
-mod agreement;
 mod audit;
 mod buildinfo;
 mod checkpoints;
 mod client;
+mod consistency;
 mod digest;
 mod download;
 mod failure;
@@ -56,11 +56,11 @@ mod threads;
 mod wanted;
 
 pub use address::{Address, AddressError};
-pub use agreement::{disagreements, has_index, rival_release};
 pub use audit::{Carried, Contents, Suite};
 pub use buildinfo::{BuildDependency, BuildEnvironment};
-pub use checkpoints::{CHECKPOINTS, borrow_checkpoints};
+pub use checkpoints::{CHECKPOINTS, download_checkpoints};
 pub use client::Client;
+pub use consistency::{conflicting_in_release, disagreements, has_index};
 pub use download::{Downloader, Finding, Repaired, request};
 pub use failure::{Failure, FailureKind};
 pub use fetch::{Fetch, Fetched, Preview, Published};

@@ -45,7 +45,8 @@ pub fn orphans(pool: &Path, known: &[PathBuf]) -> Result<Vec<PathBuf>> {
         .par_iter()
         .map(listed_by)
         .collect::<Result<Vec<_>>>()?;
-    // A link's target is needed as much as the link.
+    // Paths are compared with their links resolved, since a link's target is needed as much as the
+    // link.
     let real = |path: &PathBuf| path.canonicalize().ok();
     let known = known.par_iter().chain(listed.par_iter().flatten());
     let known: HashSet<PathBuf> = known.filter_map(real).collect();
@@ -60,6 +61,7 @@ fn root_of(file: &Path) -> Option<&Path> {
     file.ancestors().find(|it| it.ends_with("dists"))?.parent()
 }
 
+/// Whether `file` is one of a repository's own, and no package.
 fn is_metadata(file: &Path) -> bool {
     let is_package = |it: &std::ffi::OsStr| ["deb", "udeb", "ddeb"].iter().any(|own| it == *own);
     is_index(file)

@@ -25,7 +25,7 @@ pub(crate) fn place(file: &Path) -> Option<(&str, &str)> {
 }
 
 impl Part {
-    /// The least part that has all of `files`.
+    /// The smallest part that has all of `files`.
     pub(crate) fn of<'a>(files: impl Iterator<Item = &'a Path>) -> Self {
         let places = files.filter_map(place);
         let (components, architectures) = places.map(|(a, b)| (a.into(), b.into())).unzip();
@@ -60,7 +60,7 @@ impl Part {
         names.map(String::as_str).collect()
     }
 
-    /// Whether `file` is in this part, as stated.
+    /// Whether `file` is in this part, where an empty set stands for all.
     pub(crate) fn admits(&self, file: &Path) -> bool {
         let has = |names: &BTreeSet<String>, name| names.is_empty() || names.contains(name);
         place(file).is_none_or(|(a, b)| has(&self.components, a) && has(&self.architectures, b))

@@ -9,7 +9,7 @@ use gpusolve_archive::{Field, Result};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::digest;
-use crate::pool::plain;
+use crate::pool::without_dots;
 
 /// The compressions of an index, in the order in which they are asked for.
 pub(crate) const EXTENSIONS: [&str; 6] = [".xz", ".zst", ".gz", ".bz2", ".lz4", ""];
@@ -44,7 +44,7 @@ impl Release {
             "No-Support-for-Architecture-all",
         ])?;
         let by_path = |entry: Entry| {
-            let path = plain(&entry.path);
+            let path = without_dots(&entry.path);
             (
                 path.clone(),
                 Entry {
@@ -68,19 +68,21 @@ impl Release {
     pub fn expired(&self) -> Option<String> {
         self.valid_until
             .filter(|&end| end < Timestamp::now())
-            .map(spell)
+            .map(format_time)
     }
 
-    /// Its `Date`, if that has yet to come. Some clock is then wrong.
+    /// Its `Date`, if that is in the future, which shows that this machine's clock or the
+    /// repository's is wrong.
     pub fn premature(&self) -> Option<String> {
         self.date
             .filter(|&date| date > Timestamp::now() + CLOCK_SKEW)
-            .map(spell)
+            .map(format_time)
     }
 
     /// The path of a file's copy that is named by its digest, if the repository keeps such.
     pub(crate) fn by_hash(&self, file: &Entry) -> Option<PathBuf> {
-        let (algorithm, digits) = digest::spell(file.checksum.as_ref().filter(|_| self.by_hash)?);
+        let (algorithm, digits) =
+            digest::name_and_digits(file.checksum.as_ref().filter(|_| self.by_hash)?);
         Some(
             file.path
                 .with_file_name("by-hash")
@@ -106,7 +108,7 @@ pub(crate) fn is_index(path: &Path) -> bool {
     stem.ends_with("Packages") || stem.ends_with("Sources")
 }
 
-fn spell(time: Timestamp) -> String {
+fn format_time(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 

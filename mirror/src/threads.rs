@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// Calls `work` for each item, in order of starting, on up to `threads` threads. This one is among
-/// them, so the work is done even where the system grants no other.
+/// Calls `work` for each item on up to `threads` threads, and starts the items in order. The
+/// calling thread is one of them, so the work is done even if no other can be started.
 pub(crate) fn for_each<T: Sync>(items: &[T], threads: usize, work: impl Fn(&T) + Sync) {
     let next = AtomicUsize::new(0);
     let run = || {

@@ -7,8 +7,8 @@ use gpusolve_archive::manifest::Entry;
 use gpusolve_archive::{Build, Document, Error, Result, Stanza};
 
 use crate::lock::address_in;
-use crate::pool::{is_reserved, plain};
-use crate::{Address, Lock, LockedPackage, agreement, digest};
+use crate::pool::{is_reserved, without_dots};
+use crate::{Address, Lock, LockedPackage, consistency, digest};
 
 /// A package's file, where to get it, and what an index says of it.
 #[derive(Clone, Debug)]
@@ -25,8 +25,8 @@ pub struct Wanted {
     pub sources: Vec<Address>,
     /// The `Origin` of the distribution whose snapshots to ask, should those addresses fail.
     pub origin: Option<String>,
-    /// Why its own repository is not among those, as where a variable in its URL is not set. That
-    /// matters only if the file has to be downloaded.
+    /// Why its own repository is not among `sources`, for example because a variable in its URL is
+    /// not set. That is reported only if the file has to be downloaded.
     pub(crate) unusable: Option<String>,
     /// Its stanza, without the line end after it.
     pub(crate) stanza: Vec<u8>,
@@ -96,8 +96,9 @@ impl Wanted {
         self.file.size.unwrap_or(0)
     }
 
-    /// Whether an index's stanza is to be preferred to its own. A lock keeps no description.
-    pub(crate) fn is_abridged_from(&self, stanza: &[u8]) -> bool {
+    /// Whether `stanza` is a fuller description of the same locked package, and so is better for an
+    /// index. A lock keeps no description.
+    pub(crate) fn is_summary_of(&self, stanza: &[u8]) -> bool {
         let Some(locked) = self
             .locked
             .as_ref()
@@ -106,7 +107,10 @@ impl Wanted {
             return false;
         };
         let index = Document::from_bytes("", stanza);
-        index.is_ok_and(|it| it.stanzas().all(|stanza| agreement::agrees(stanza, locked)))
+        index.is_ok_and(|it| {
+            it.stanzas()
+                .all(|stanza| consistency::agrees(stanza, locked))
+        })
     }
 }
 
@@ -114,7 +118,7 @@ impl Wanted {
 pub fn distinct(wanted: impl IntoIterator<Item = Wanted>) -> Result<Vec<Wanted>> {
     let (mut files, mut positions) = (Vec::<Wanted>::new(), BTreeMap::new());
     for next in wanted {
-        let path = plain(&next.file.path);
+        let path = without_dots(&next.file.path);
         let at = *positions.entry(path.clone()).or_insert(files.len());
         let is_same = |it: &Wanted| {
             (&it.name, &it.version, &it.arch) == (&next.name, &next.version, &next.arch)

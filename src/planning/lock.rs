@@ -91,11 +91,11 @@ impl LockOptions {
         }
         match update.objection(revision) {
             None => revision.lock.save(path)?,
-            Some(Objection::Oversight { meant, insisting }) => bail!(
+            Some(Objection::LikelyMistake { meant, deliberate }) => bail!(
                 "{name}: this request would take the place of the lock's own, and packages would \
                  be dropped. You may mean:\n  {}\nTo drop them:\n  {}",
                 command(path, &meant),
-                command(path, &insisting)
+                command(path, &deliberate)
             ),
             Some(Objection::Architectures(arches)) => bail!(
                 "{name}: its request is for {}; give no --arch, or name the packages again",

@@ -25,8 +25,8 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// Reads a scenario. `config` supplies the options that the protocol leaves out, and leads to
-    /// dpkg's status, which alone says what is Protected.
+    /// Reads a scenario. The protocol leaves out some of apt's options and the `Protected` field,
+    /// so those come from `config` and from the dpkg status that it names.
     pub fn read(document: Document, config: &Config) -> Result<Self> {
         let request = (document.stanzas().next()).ok_or_else(|| {
             Error::new(document.name(), "it is empty; expected a request from apt")
@@ -47,7 +47,8 @@ impl Scenario {
             "Upgrade-All", "Dist-Upgrade", "Upgrade", "Forbid-New-Install", "Forbid-Remove",
             "Strict-Pinning",
         ])?;
-        // `Upgrade` alone forbids both, but apt also sends it beside either explicit field.
+        // The old field `Upgrade` forbids both new packages and removals. apt also sends it beside
+        // a `Forbid-` field, and then only that field counts.
         let forbids_both = is_yes(plain) && no_new.is_none() && no_remove.is_none();
         let mut system = System::new(request.require("Architecture")?, &words("Architectures")?);
         system.phasing = Phasing::new(config, request.get("Machine-ID")?);

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use super::Origin;
 use crate::{Error, Result};
 
-/// Quickest to read first.
+/// The endings that an index's file may have. Where several exist, the first is read, so the
+/// quickest to decompress come first.
 pub(super) const EXTENSIONS: [&str; 6] = ["", ".lz4", ".zst", ".gz", ".xz", ".bz2"];
 
-/// The file that holds the index `stem`.
+/// The file that holds an index, whose path without a compression's ending is `stem`.
 pub(super) fn index_file(stem: &Path) -> Option<PathBuf> {
     let with = |extension| PathBuf::from([stem.as_os_str(), extension].join("".as_ref()));
     EXTENSIONS
@@ -51,7 +52,8 @@ pub(super) fn index_files(path: &Path) -> Result<Vec<(PathBuf, Origin)>> {
     }
 }
 
-/// The files of a `.d` folder that apt reads, in its order. `""` allows names without extension.
+/// The files of a `.d` folder that apt reads, in its order. An empty string among `extensions`
+/// admits the names that have none.
 pub(super) fn parts(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     if !folder.is_dir() {
         return Ok(Vec::new());

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crate::{Document, Error, Result, Stanza};
 
-/// The status at `path` as dpkg sees it, with the numbered files of `updates` beside it applied.
-/// apt reads only the status, but does nothing until dpkg has caught up.
+/// The status at `path` as dpkg sees it: with the numbered files of the folder `updates` applied.
+/// apt reads only the status, but refuses to work until dpkg has merged those files into it.
 pub(super) fn status(path: &Path) -> Result<Document> {
     let (status, folder) = (Document::open(path)?, path.with_file_name("updates"));
     let is_numbered = |path: &Path| {
@@ -44,6 +44,7 @@ pub(super) fn status(path: &Path) -> Result<Document> {
     )
 }
 
+/// What identifies a package's entry in dpkg's status.
 struct Key<'a> {
     name: &'a str,
     arch: Option<&'a str>,

@@ -5,14 +5,14 @@ use std::path::Path;
 use super::{Filter, Origin, Preferences};
 use crate::{Build, Error, Index, Result, Stanza, deb};
 
-/// What a list's stanzas may say about the system.
+/// Which kind of file a list is, and so what its stanzas say about the installed system.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// Nothing: they are only on offer.
+    /// A `Packages` index, whose stanzas are only on offer.
     Index,
-    /// dpkg's `Status`.
+    /// dpkg's status, whose stanzas have a `Status` field.
     Status,
-    /// The fields of apt's solver protocol.
+    /// A request in apt's solver protocol, whose stanzas have `Installed`, `APT-Pin` and the like.
     Scenario,
 }
 
@@ -29,7 +29,7 @@ pub struct List {
     pub background: bool,
     pub(super) kind: Kind,
     pub(super) priority: i32,
-    /// The general record that set `priority`.
+    /// The position among the preferences of the `Package: *` record that set `priority`.
     pub(super) pin: Option<usize>,
     /// For a scenario, dpkg's status.
     pub(super) status: Option<Index>,
@@ -41,7 +41,7 @@ impl List {
         Self::of_kind(Kind::Index, index, origin)
     }
 
-    /// The release of every list from [`of_deb`](Self::of_deb), as apt calls it.
+    /// The name that apt gives the release of a `.deb` file that is named on its command line.
     pub const LOCAL_DEB: &str = "local-deb";
 
     /// A list that offers one `.deb` file, whose folder is its repository.
@@ -75,18 +75,20 @@ impl List {
         }
     }
 
-    /// This list's stanza for the very build `like`, and not for another of its version.
+    /// This list's stanza for the same build as `like`. Another build of the same version does not
+    /// count.
     pub fn find(&self, like: &Build) -> Result<Option<Build<'_>>> {
-        let mut builds = self.namesakes(like)?;
+        let mut builds = self.builds_of_version(like)?;
         builds.retain(|build| build.is_same_build(like));
-        // An index may have two builds that only a digest, which `like` may lack, tells apart.
+        // An index may have two builds that differ only in their digest, which `like` may lack. If
+        // `like` is itself one of this list's stanzas, it is the answer.
         Ok(builds
             .into_iter()
             .min_by_key(|build| !build.stanza.is(like.stanza)))
     }
 
     /// This list's builds with the name and version of `like`, for its architecture or for all.
-    pub fn namesakes(&self, like: &Build) -> Result<Vec<Build<'_>>> {
+    pub fn builds_of_version(&self, like: &Build) -> Result<Vec<Build<'_>>> {
         let mut builds = self
             .stanzas_of(like.name)
             .map(Build::parse)
@@ -120,6 +122,7 @@ impl List {
             .filter(|replacer| self.filter.admits(replacer))
     }
 
+    /// Works out the list's priority under `preferences`.
     pub(super) fn apply(&mut self, preferences: &Preferences) {
         self.pin = preferences.general(&self.origin);
         self.priority = match self.pin {

@@ -13,7 +13,7 @@ use crate::{Document, Error, Index, Installed, Result, is_name, words};
 /// Whose apt state to start from.
 #[derive(Clone, Debug, Default)]
 pub enum Base {
-    /// Nobody's: nothing is installed or on offer.
+    /// No system: nothing is installed or on offer.
     #[default]
     Empty,
     /// This machine's.
@@ -38,7 +38,8 @@ pub struct Inputs {
     pub lists_only: bool,
     /// dpkg's status, in place of the base's and of its automatic marks.
     pub status: Option<PathBuf>,
-    /// Likewise, but already read, and perhaps from a list without relations. It comes before `status`.
+    /// As `status`, but already read, and perhaps from a list without relations. If both are given,
+    /// this one counts.
     pub installed: Option<Installed>,
     /// Preferences files, which take precedence over the base's.
     pub preferences: Vec<PathBuf>,
@@ -87,8 +88,8 @@ impl Inputs {
         if let Some(config) = config {
             settings::read_options(config, &mut system);
         }
-        // The marks and dpkg's architectures are about the base's own packages, not those of
-        // another status.
+        // The base's automatic marks and its list of architectures describe its own packages, so
+        // they are not applied to a status from elsewhere.
         if let Some(config) = config.filter(|_| self.status.is_none() && self.installed.is_none()) {
             let marks = config.path("Dir::State::extended_states");
             if marks.exists() {
@@ -124,8 +125,9 @@ impl Inputs {
         if self.installed.is_some() {
             return Ok(self.installed.clone());
         }
-        // apt takes an absent status for an empty one, but a mistyped root must not pass for a
-        // system with nothing installed.
+        // apt takes an absent status for an empty one. We do so only if the root has apt's
+        // configuration folder, so that a mistyped root does not pass for a system with nothing
+        // installed.
         let own = config.and_then(|config| {
             let path = config.status_file();
             let is_absent =
@@ -191,8 +193,9 @@ impl Inputs {
             .try_for_each(|list| list.map(|list| system.add_list(list)))
     }
 
-    /// A system with the right architectures: from the options, apt's configuration, dpkg's list,
-    /// the installed dpkg, or this program's own, whichever first has an answer.
+    /// A system that has only its architectures. They come from the first of these that has an
+    /// answer: the options, apt's configuration, dpkg's `arch` file, the installed dpkg, this
+    /// program's own build.
     fn empty_system(&self, config: Option<&Config>, status: Option<&Installed>) -> Result<System> {
         let mut known = Vec::new();
         let arch_file = config.map(|config| config.status_file().with_file_name("arch"));
@@ -230,6 +233,7 @@ impl Inputs {
     }
 }
 
+/// Debian's name for the architecture that this program was built for.
 fn host_architecture() -> &'static str {
     match std::env::consts::ARCH {
         "x86_64" => "amd64",

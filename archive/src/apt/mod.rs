@@ -29,7 +29,7 @@ pub use load::{Base, Inputs};
 pub use options::{Filter, SourceOptions};
 pub use origin::Origin;
 pub use package::{Offer, Package};
-pub use phasing::{Lottery, Phasing};
+pub use phasing::{MachineIdentity, Phasing};
 pub use preferences::{Pin, Preferences};
 pub use release::ReleaseFile;
 pub use sources::{Source, SourceLine};

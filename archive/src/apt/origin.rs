@@ -54,7 +54,7 @@ impl Origin {
         })
     }
 
-    /// What apt calls dpkg's status file.
+    /// The origin that apt gives dpkg's status file, so that `Pin: release a=now` matches it.
     pub(crate) fn of_status() -> Self {
         Self {
             suite: Some("now".into()),
@@ -73,6 +73,7 @@ impl Origin {
             })
     }
 
+    /// The priority of its packages where no pin applies.
     pub(crate) fn default_priority(&self) -> i32 {
         match (self.automatic_upgrades, self.not_automatic) {
             (true, _) => 100,

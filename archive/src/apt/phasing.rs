@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::{AptVersion, Config};
 
-/// A machine's part in phased updates.
+/// When a machine takes a phased update.
 #[derive(Clone, Debug, Default)]
 pub enum Phasing {
     /// It takes them all at once.
@@ -14,22 +14,23 @@ pub enum Phasing {
     Always,
     /// It waits until they reach every machine.
     Never,
-    /// It draws a lot for each, unless it is a chroot.
-    ByLot(Lottery),
+    /// As its machine ID decides for each update. A chroot takes them all at once.
+    ByMachineId(MachineIdentity),
 }
 
-/// What decides the lots of one machine.
+/// What decides whether one machine is among those that a phased update has reached.
 #[derive(Clone, Debug)]
-pub struct Lottery {
+pub struct MachineIdentity {
     machine_id: String,
-    /// The program that apt asks, where the system is the one that this process runs in.
+    /// The program that tells apt whether it runs in a chroot. It is asked only about the system
+    /// that this process runs in.
     ischroot: Option<PathBuf>,
-    /// Its answer, which is not worth a process until a phased update turns up.
+    /// That program's answer. It is not run until a phased update turns up.
     is_chroot: OnceLock<bool>,
 }
 
 impl Phasing {
-    /// What apt's options say, or else a lot by `machine_id`.
+    /// Follows apt's options, and otherwise `machine_id`. Without an ID, apt takes every update.
     pub fn new(config: &Config, machine_id: Option<&str>) -> Self {
         let set = |option| {
             let flag = |scope| config.flag(&format!("{scope}::{option}-Include-Phased-Updates"));
@@ -40,7 +41,7 @@ impl Phasing {
         match machine_id.map(str::trim) {
             _ if set("Always") => Self::Always,
             _ if set("Never") => Self::Never,
-            Some(id) if !id.is_empty() && !reproducible => Self::ByLot(Lottery {
+            Some(id) if !id.is_empty() && !reproducible => Self::ByMachineId(MachineIdentity {
                 machine_id: id.into(),
                 ischroot: (config.is_of_machine())
                     .then(|| ischroot.unwrap_or("/usr/bin/ischroot").into()),
@@ -60,19 +61,19 @@ impl Phasing {
         match self {
             Self::Always => false,
             Self::Never => percentage < 100,
-            Self::ByLot(lottery) => {
-                let seed = format!("{source}-{version}-{}", lottery.machine_id);
-                let waits = match apt.draws_lots_below_100() {
-                    true => lot(seed.as_bytes(), 100) >= percentage.into(),
-                    false => lot(seed.as_bytes(), 101) > percentage.into(),
+            Self::ByMachineId(machine) => {
+                let seed = format!("{source}-{version}-{}", machine.machine_id);
+                let waits = match apt.phases_up_to_99() {
+                    true => random_below(seed.as_bytes(), 100) >= percentage.into(),
+                    false => random_below(seed.as_bytes(), 101) > percentage.into(),
                 };
-                waits && !lottery.is_chroot()
+                waits && !machine.is_chroot()
             }
         }
     }
 }
 
-impl Lottery {
+impl MachineIdentity {
     fn is_chroot(&self) -> bool {
         let ask = |program| {
             let mut command = Command::new(program);
@@ -89,9 +90,10 @@ impl Lottery {
     }
 }
 
-/// The number below `count` that apt draws: C++'s `minstd_rand`, seeded through `seed_seq`, and
-/// scaled as libstdc++'s `uniform_int_distribution` scales it.
-fn lot(seed: &[u8], count: u64) -> u64 {
+/// The pseudo-random number below `count` that apt compares with an update's percentage. It must
+/// equal apt's own, so this is C++'s `minstd_rand`, seeded through `seed_seq`, and scaled as
+/// libstdc++'s `uniform_int_distribution` scales it.
+fn random_below(seed: &[u8], count: u64) -> u64 {
     const MODULUS: u64 = (1 << 31) - 1;
     let scale = (MODULUS - 2) / count;
     let mut state = (u64::from(seed_sequence(seed)[3]) % MODULUS).max(1);
@@ -137,14 +139,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lots_equal_those_of_libstdcxx() {
+    fn random_numbers_equal_those_of_libstdcxx() {
         for (seed, expected) in [
             ("a-1-0", 64),
             ("mesa-22.2.5-0ubuntu0.1-0123456789abcdef", 38),
             ("systemd-249.11-0ubuntu3.6-fedcba9876543210", 13),
             ("nccl-2.25.1-1-ffff", 28),
         ] {
-            assert_eq!(lot(seed.as_bytes(), 101), expected, "{seed}");
+            assert_eq!(random_below(seed.as_bytes(), 101), expected, "{seed}");
         }
     }
 }

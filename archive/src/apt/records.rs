@@ -19,7 +19,8 @@ struct RecordField {
 }
 
 /// The records of a file. As in apt, a comment may stand anywhere, only an empty line ends a
-/// record, and the last of two fields with one name counts. A lost field gets a notice.
+/// record, and the last of two fields with one name counts. Each field that apt would ignore for
+/// such a reason adds to `notices`.
 pub(super) fn records<'a>(
     document: &'a Document,
     notices: &mut Vec<String>,

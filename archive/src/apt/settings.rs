@@ -44,7 +44,8 @@ pub(super) fn read_preferences(
         let is_known = preferences
             .set_default_release(place, release, origins)
             .map_err(fault)?;
-        // Without any list, it is the lists that are missing, and the system's gaps say so.
+        // If there are no lists at all, the release is not at fault, and the system's gaps already
+        // say what is missing.
         if !is_known && !system.lists().is_empty() {
             return Err(fault(format!("no source has the release '{release}'")));
         }
@@ -53,6 +54,7 @@ pub(super) fn read_preferences(
     Ok(())
 }
 
+/// Gives `system` the options of `config` that affect a plan.
 pub(super) fn read_options(config: &Config, system: &mut System) {
     system.install_recommends = config.flag("APT::Install-Recommends").unwrap_or(true);
     let machine_id = fs::read_to_string(config.path("Dir::Etc::machine-id")).ok();
@@ -63,6 +65,7 @@ pub(super) fn read_options(config: &Config, system: &mut System) {
     system.running_kernel = running_kernel(config);
 }
 
+/// The release of the running kernel, if the system has a `/proc`.
 pub(super) fn running_kernel(config: &Config) -> Option<String> {
     let release = fs::read_to_string(config.path("Dir").join("proc/sys/kernel/osrelease"));
     Some(release.ok()?.trim().into())

@@ -15,6 +15,7 @@ pub enum State {
     HalfInstalled,
 }
 
+/// What a `Status` field says.
 pub(super) struct Status {
     pub(super) hold: bool,
     /// `None` where at most configuration files are left.
@@ -22,8 +23,8 @@ pub(super) struct Status {
 }
 
 impl Status {
-    /// The status of a stanza that has been checked as a whole. dpkg writes the field second, so
-    /// the others need not be read again.
+    /// The status of a stanza whose fields have all been checked before. dpkg writes `Status`
+    /// second, so this stops early.
     pub(super) fn of(stanza: Stanza) -> Result<Self> {
         let field = stanza.fields().flatten().find(|field| field.is("Status"));
         Self::read(field.ok_or_else(|| stanza.lacks("Status"))?)
@@ -55,7 +56,8 @@ impl Status {
     }
 }
 
-/// The packages that apt installed only as dependencies, from `extended_states`.
+/// The packages that apt installed only as dependencies, from `extended_states`. The key is the
+/// architecture.
 #[derive(Clone, Default)]
 pub(super) struct Marks(HashMap<String, HashSet<String>>);
 

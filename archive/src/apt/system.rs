@@ -8,7 +8,8 @@ use super::{AptVersion, List, Origin, Phasing, Preferences, Source};
 use crate::build::NO_ARCHITECTURE;
 use crate::{Build, Document, Index, Installed, Inventory, Result};
 
-/// What apt would read, or ought to have, and a [`System`] lacks. A result must name it.
+/// The inputs that a [`System`] lacks, and that could change an answer. Each result must mention
+/// them.
 #[derive(Clone, Debug, Default)]
 pub struct Gaps {
     /// The sources, or the parts of them, that apt has no list for until its next update.
@@ -50,7 +51,7 @@ pub struct System {
     pub inventory: Inventory,
     /// What could not be read.
     pub gaps: Gaps,
-    /// The machine's part in phased updates.
+    /// When the machine takes a phased update.
     pub phasing: Phasing,
     /// `APT::Install-Recommends`.
     pub install_recommends: bool,
@@ -190,7 +191,8 @@ impl System {
         &self.architectures
     }
 
-    /// The architecture that a build for `arch` counts as, if the system has it.
+    /// The architecture that a build for `arch` counts as, if the system has it: the native one for
+    /// `all`.
     pub fn own_arch(&self, arch: &str) -> Option<&str> {
         match arch {
             "all" => Some(self.native()),

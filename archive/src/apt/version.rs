@@ -42,9 +42,9 @@ impl AptVersion {
         self.is_at_least("3.1.0").unwrap_or(true)
     }
 
-    /// Older releases draw from 0 to 100 for a phased update. No file shows which apt it was
-    /// written for, and the older rule is that of most machines.
-    pub(super) fn draws_lots_below_100(&self) -> bool {
+    /// Whether apt's number for a phased update goes from 0 to 99; in older releases it goes to
+    /// 100. An unknown apt counts as old here, since most machines have one.
+    pub(super) fn phases_up_to_99(&self) -> bool {
         self.is_at_least("3.3.0").unwrap_or(false)
     }
 }

@@ -14,10 +14,13 @@ pub(super) const WANTED: [&str; 2] = ["var/lib/dpkg/status", "var/lib/apt/extend
 /// The largest file that is taken from a layer. A large desktop's status has 5 MB.
 const MAX_FILE: u64 = 32 << 20;
 
-/// The most that is kept for one archive or folder.
+/// The most bytes in the [`Spool`] of one archive or folder.
 const MAX_SPOOL: u64 = 2 << 30;
 
+/// A file whose name starts with this deletes the file with the rest of that name from the layers
+/// below.
 const WHITEOUT: &str = ".wh.";
+/// A file with this name deletes all that the layers below have in its folder.
 const OPAQUE: &str = ".wh..wh..opq";
 
 /// What a layer leaves at a path.
@@ -33,8 +36,9 @@ pub(super) enum Effect {
     Written(Range<u64>),
 }
 
-/// A temporary file for what is needed later. An archive names the order of its layers only at
-/// its end, and a hundred of them may each have a status.
+/// A temporary file that holds the manifests and each layer's status until they are needed. An
+/// archive gives the order of its layers only at its end, and a hundred statuses would take too
+/// much memory.
 pub(super) struct Spool(Mutex<File>);
 
 impl Spool {

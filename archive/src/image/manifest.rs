@@ -58,7 +58,8 @@ impl Descriptor {
     }
 }
 
-/// Recent releases of Docker write both forms, and only the index lists every platform.
+/// The images of a store. Recent releases of Docker write both `index.json` and `manifest.json`;
+/// the first is preferred, since only it lists every platform.
 pub(super) fn manifests(store: &Store) -> Result<Vec<Manifest>, String> {
     if let Some(index) = json(store, "index.json")? {
         return of_index(store, index);
@@ -78,7 +79,8 @@ fn of_index(store: &Store, index: Oci) -> Result<Vec<Manifest>, String> {
     let (mut pending, mut seen) = (vec![(None, index)], BTreeSet::new());
     let (mut manifests, mut absent) = (Vec::new(), None);
     while let Some((tag, document)) = pending.pop() {
-        // Signatures and attestations are manifests too, whose layers are no archives.
+        // Signatures and attestations are manifests too. They are told from images by their layers,
+        // which are no tar archives.
         let is_archive =
             |layer: &Descriptor| layer.media_type.is_empty() || layer.media_type.contains("tar");
         if let Some(layers) = document

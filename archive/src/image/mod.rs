@@ -53,7 +53,8 @@ pub fn read(name: &str, archive: impl Read) -> Result<Vec<Image>> {
     images(name, &store)
 }
 
-/// The tar crate quotes the bytes of a bad header, which may be long and are of no use.
+/// `cause` in a few words. The tar crate quotes the bytes of a bad header, which may be long and
+/// are of no use.
 fn brief(cause: &io::Error) -> String {
     let text = cause.to_string();
     match text.starts_with("numeric field") || text.contains("checksum mismatch") {
@@ -77,7 +78,7 @@ fn images(name: &str, store: &Store) -> Result<Vec<Image>> {
         Some(_) => Err("it is no tar archive".to_owned()),
         None => Err("it is missing".to_owned()),
     };
-    // Each decoder has a window of its own, so only a few run at a time.
+    // Each decompressor may take much memory, so at most four layers are read at a time.
     let paths: Vec<_> = paths.into_iter().collect();
     let shares = paths
         .par_iter()
@@ -90,6 +91,7 @@ fn images(name: &str, store: &Store) -> Result<Vec<Image>> {
     Ok(manifests.iter().map(image).collect())
 }
 
+/// Applies the layers of `manifest` in order, and reads the status and the marks that they leave.
 fn installed(
     name: &str,
     manifest: &Manifest,

@@ -32,8 +32,9 @@ pub(super) enum Blob {
 
 pub(super) struct Store {
     pub(super) spool: Spool,
-    /// The folder that files are read from when they are asked for, or else all files.
+    /// For an image in a folder: that folder, whose files are read when they are asked for.
     folder: Option<PathBuf>,
+    /// For an archive: each of its files, by path.
     blobs: HashMap<String, Blob>,
 }
 

@@ -52,7 +52,8 @@ impl Installed {
 
     /// As [`open`](Self::open), for a file that has been opened.
     pub fn read(document: Document) -> Result<Self> {
-        // Every stanza of a status has both of these fields.
+        // A status is told from a pasted list by a line that starts one of these two fields, which
+        // each of its stanzas has.
         let is_field = |line: &[u8]| {
             let name = line
                 .split(|&byte| byte == b':')

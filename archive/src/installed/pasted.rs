@@ -70,9 +70,10 @@ pub(super) fn read(document: &Document) -> Result<Installed> {
     convert(document.name(), &rows.into_values().collect::<Vec<_>>())
 }
 
-/// The widths of the names and the versions, if `line` is the rule under the header of a `dpkg -l`
-/// that was fitted to a terminal. Up to release 1.19, dpkg then cuts what is longer. It gives
-/// versions and architectures the same width, and names twice as much more than their least.
+/// The widths of the name and version columns, if `line` is the rule under the header of a `dpkg
+/// -l` that was fitted to a terminal. dpkg up to 1.19 then cuts longer values short. Such a rule is
+/// known by its proportions: with `n` columns to spare, versions and architectures get `12 + n`
+/// each, and names get `14 + 2n`.
 fn narrow_columns(line: &str) -> Option<[usize; 2]> {
     let widths: Vec<_> = line
         .trim()
@@ -90,7 +91,7 @@ fn narrow_columns(line: &str) -> Option<[usize; 2]> {
     }
 }
 
-/// `rows` come by name.
+/// Writes `rows`, which are sorted by name, as dpkg's status and apt's automatic marks.
 fn convert(name: &str, rows: &[Row]) -> Result<Installed> {
     let native = native(rows);
     let (mut status, mut marks) = (String::new(), String::new());
@@ -120,7 +121,8 @@ fn convert(name: &str, rows: &[Row]) -> Result<Installed> {
             automatic,
         } in own.last().copied().into_iter().chain(foreign)
         {
-            // A package for all counts as native, whichever architecture that turns out to be.
+            // A row without an architecture is written as `all`, which counts as native, whichever
+            // that turns out to be.
             let package = format!("Package: {name}\nArchitecture: {}", arch.unwrap_or("all"));
             let want = if *hold { "hold" } else { "install" };
             let _ = writeln!(
@@ -143,8 +145,9 @@ fn convert(name: &str, rows: &[Row]) -> Result<Installed> {
     })
 }
 
-/// dpkg's architecture, or else the commonest. `dpkg-query` names one only for libraries and
-/// foreign packages, so one that is usually foreign counts only in a list that names them all.
+/// The native architecture: that of dpkg, or else the commonest. `dpkg-query -W` names an
+/// architecture only for libraries and foreign packages, so i386 and armhf, which are usually
+/// foreign, count only in a list that has one in every row.
 fn native<'a>(rows: &[Row<'a>]) -> Option<&'a str> {
     let names_all = rows.iter().all(|row| row.arch.is_some());
     let is_usually_foreign = |arch| matches!(arch, "i386" | "armhf");

@@ -3,7 +3,8 @@
 use crate::error::excerpt;
 use crate::{Version, is_name};
 
-/// What tells the column of architectures from that of descriptions, which old lists have in its place.
+/// The architectures that are recognised in a row. An old `dpkg -l` has no such column, and has the
+/// first word of the description in its place.
 #[rustfmt::skip]
 const ARCHITECTURES: [&str; 17] = [
     "all", "amd64", "arm64", "armel", "armhf", "i386", "loong64", "mips64el", "mipsel", "powerpc",
@@ -31,7 +32,8 @@ pub(super) fn read(line: &str) -> Result<Option<Row<'_>>, String> {
             .and_then(|word| ARCHITECTURES.into_iter().find(|own| own == word))
     };
     match words[..] {
-        // A package may have a name such as `rc`, which only the number of columns tells from a status.
+        // A row of `dpkg -l`. A package may have a name such as `rc` that reads as a status, but
+        // then its third word is an architecture and not a version.
         [status, name, version, ref rest @ ..]
             if !ARCHITECTURES.contains(&version)
                 && let Some(state) = state(status) =>
@@ -68,7 +70,8 @@ pub(super) fn read(line: &str) -> Result<Option<Row<'_>>, String> {
     }
 }
 
-/// What the first column of `dpkg -l` says of a package's files, if `word` is such a column.
+/// The state that the first column of `dpkg -l` gives, in the words of dpkg's `Status`. It is
+/// `Some(None)` for a package that is not installed, and `None` if `word` is no such column.
 fn state(word: &str) -> Option<Option<&'static str>> {
     match word.as_bytes() {
         [b'u' | b'i' | b'h' | b'r' | b'p', state, flag @ ..] => match (state, flag) {
@@ -84,7 +87,8 @@ fn state(word: &str) -> Option<Option<&'static str>> {
     }
 }
 
-/// apt translates the remark in brackets, but not the suite `now`, which stands for dpkg's status.
+/// A row of `apt list`. apt translates the remark in brackets, so the suite `now`, which stands for
+/// dpkg's status, is the surer sign that a version is installed.
 fn apt_row<'a>(
     line: &'a str,
     name: &'a str,

@@ -11,7 +11,7 @@ use crate::error::excerpt;
 pub enum Checksum {
     /// Preferred wherever a manifest gives both.
     Sha256([u8; 32]),
-    /// Boxed, as it is rare and would double every entry's share.
+    /// It is boxed, because it is rare and would double the size of every checksum.
     Sha512(Box<[u8; 64]>),
 }
 
@@ -63,7 +63,7 @@ impl Checksum {
 
 fn decode<const N: usize>(digits: &[u8], algorithm: &str) -> Result<[u8; N], String> {
     let mut digest = [0; N];
-    // The crate would take a leading `0x`.
+    // The length is checked too, because the decoder accepts a leading `0x`.
     match hex::decode_to_slice(digits, &mut digest) {
         Ok(()) if digits.len() == 2 * N => Ok(digest),
         _ => Err(format!(
@@ -75,7 +75,7 @@ fn decode<const N: usize>(digits: &[u8], algorithm: &str) -> Result<[u8; N], Str
 }
 
 impl Entry {
-    /// An entry with any path.
+    /// An entry whose path may lead out of the pool.
     pub(super) fn anywhere(path: &[u8]) -> Self {
         let path = Path::new(OsStr::from_bytes(path)).into();
         Self {

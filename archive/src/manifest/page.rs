@@ -18,7 +18,8 @@ fn lines(document: &Document) -> impl Iterator<Item = &[u8]> {
     super::lines(document.bytes()).map(<[u8]>::trim_ascii_end)
 }
 
-/// The page opens with a title or a heading, where a stanza opens with a field.
+/// Whether a document is such a page. That opens with a title or a heading, where a stanza opens
+/// with a field.
 pub fn recognise(document: &Document) -> bool {
     let is_field = |line: &[u8]| {
         line.split(|&byte| byte == b' ')
@@ -51,6 +52,7 @@ pub fn read(document: &Document) -> Result<Vec<Entry>> {
     files.into_iter().map(complete).collect()
 }
 
+/// Reads the line that starts a file's entry: `package (file)`, or only the file.
 fn heading(line: &[u8]) -> Result<Entry, String> {
     match words(line).collect::<Vec<_>>()[..] {
         [_, [b'(', name @ .., b')']] | [name] => Entry::in_pool(name),
@@ -61,6 +63,7 @@ fn heading(line: &[u8]) -> Result<Entry, String> {
     }
 }
 
+/// Adds a `key: value` line to a file's entry.
 fn detail(entry: &mut Entry, key: &[u8], value: &[u8]) -> Result<(), String> {
     let repeated = match &key.to_ascii_uppercase()[..] {
         b"SHA256" => entry.checksum.replace(Checksum::sha256(value)?).is_some(),

@@ -51,7 +51,8 @@ impl Manifest {
         if self.kind == Kind::Sums && self.entries.iter().any(|it| folder.join(&it.path).exists()) {
             return Ok(folder);
         }
-        // Links are resolved only where they must be, as `dists` may be one.
+        // `dists` may be a link, and resolving it would lose its name. So links are resolved only
+        // in a path with `..`, which needs that.
         let full = match folder.components().any(|part| part == Component::ParentDir) {
             true => folder.canonicalize()?,
             false => std::path::absolute(&folder)?,
@@ -60,11 +61,13 @@ impl Manifest {
         Ok(dists.and_then(Path::parent).map_or(folder, Path::to_owned))
     }
 
-    /// Each entry's path from `pool`: its own if anything is there, else another that its kind and
-    /// the layout allow. A missing file keeps its own.
+    /// Where each entry's file is, from `pool`: at its listed path if anything is there, else under
+    /// another name that the manifest's kind and the layout allow. A missing file keeps its listed
+    /// path.
     pub fn locate(&self, pool: &Path, layout: Layout) -> Vec<Cow<'_, Path>> {
         let absent = |name: &Path| matches!(pool.join(name).try_exists(), Ok(false));
-        // A file that is listed in its own right must not stand in for a lost one of its name.
+        // A file that is listed itself must not be taken for a missing file with the same base
+        // name.
         let listed: LazyLock<HashSet<_>, _> =
             LazyLock::new(|| self.entries.iter().map(|it| undotted(&it.path)).collect());
         let located = self.entries.par_iter().map(|entry| {
@@ -88,8 +91,8 @@ impl Manifest {
     }
 }
 
-/// Spaces after a name in a list of sums may be part of it or an editor's, and a backslash may be
-/// part of it or the separator of Windows.
+/// What else a name in a list of sums may mean: an editor may have added the spaces at its end, and
+/// its backslashes may be the separators of Windows.
 fn other_spellings(path: &Path) -> [Option<Cow<'_, Path>>; 2] {
     let trimmed = path.as_os_str().as_bytes().trim_ascii_end();
     let turned = trimmed
@@ -101,6 +104,7 @@ fn other_spellings(path: &Path) -> [Option<Cow<'_, Path>>; 2] {
     ]
 }
 
+/// The names that a file may have in a folder of downloads: its base name, and apt's name for it.
 fn download_names(entry: &Entry) -> [Option<Cow<'_, Path>>; 2] {
     let base = entry.path.file_name().map(Path::new);
     [base, entry.cache_name.as_deref()].map(|name| name.map(Cow::Borrowed))

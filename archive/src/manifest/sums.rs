@@ -15,8 +15,8 @@ use crate::{Document, Result};
 /// Each byte that a name cannot hold as it is, with the letter that follows `\` in its place.
 const ESCAPES: [(u8, u8); 3] = [(b'\\', b'\\'), (b'\n', b'n'), (b'\r', b'r')];
 
-/// The bytes of a digest or of an algorithm's name. Comparing each random digit with ranges instead
-/// takes several times as long, in branches that cannot be predicted.
+/// Whether a byte may be in a digest or in an algorithm's name. A table is several times as fast as
+/// comparisons here, because the processor cannot predict whether the next digit is a letter.
 const IN_WORD: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0_u8);
     while byte.is_ascii() {
@@ -66,12 +66,13 @@ struct Parts<'a> {
     name: &'a [u8],
 }
 
+/// Cuts a line of either form, `DIGEST NAME` or `ALGORITHM (NAME) = DIGEST`.
 fn split(line: &[u8]) -> Option<Parts<'_>> {
     let escaped = line.starts_with(b"\\");
     let line = &line[usize::from(escaped)..];
     let length = line.iter().position(|&byte| !IN_WORD[usize::from(byte)]);
     let (word, rest) = line.split_at(length.unwrap_or(line.len()));
-    // No algorithm has a name as long as the shortest digest.
+    // A word this long is a digest: MD5 has 32 digits, and no algorithm has so long a name.
     if word.len() >= 32 {
         let name = match rest {
             [b' ' | b'\t', b' ' | b'*', name @ ..] | [b' ' | b'\t', name @ ..] => name,
@@ -106,7 +107,7 @@ pub(super) fn lines(document: &Document) -> impl Iterator<Item = &[u8]> {
 /// The entries, if the document is a list of sums.
 pub(super) fn read(document: &Document) -> Option<Result<Vec<Entry>>> {
     let entries = read_lines(document).or_else(|| super::windows::read(document))?;
-    Some(entries.map(strongest))
+    Some(entries.map(without_weak_repeats))
 }
 
 fn read_lines(document: &Document) -> Option<Result<Vec<Entry>>> {
@@ -116,8 +117,8 @@ fn read_lines(document: &Document) -> Option<Result<Vec<Entry>>> {
         Some(text) => text.split(|&byte| byte == 0).collect(),
         None => lines(document).collect(),
     };
-    let namesake = namesake(document.name()).filter(|_| lines.len() == 1);
-    let entry = |line| entry(line, namesake).map_err(|cause| (line, cause));
+    let implied_name = implied_name(document.name()).filter(|_| lines.len() == 1);
+    let entry = |line| entry(line, implied_name).map_err(|cause| (line, cause));
     let entries: Vec<_> = match lines.len() < MANY_LINES {
         true => lines.into_iter().map(entry).collect(),
         false => lines.into_par_iter().map(entry).collect(),
@@ -126,16 +127,16 @@ fn read_lines(document: &Document) -> Option<Result<Vec<Entry>>> {
     Some(entries.map_err(|(line, cause)| document.error_at(line, cause)))
 }
 
-/// The file that a bare digest in the list `FILE.sha256` is for.
-fn namesake(list: &str) -> Option<&[u8]> {
+/// `FILE`, if the list is called `FILE.sha256` or the like. Such a list may hold a digest alone.
+fn implied_name(list: &str) -> Option<&[u8]> {
     let list = Path::new(list.strip_suffix(".txt").unwrap_or(list));
     let ending = list.extension()?.to_str()?.to_lowercase();
     let names_digest = ["sha256", "sha512"].contains(&ending.trim_end_matches("sum"));
     Some(list.file_stem()?.as_bytes()).filter(|_| names_digest)
 }
 
-fn strongest(mut entries: Vec<Entry>) -> Vec<Entry> {
-    // A list may give each file under several algorithms. The weak ones then add nothing.
+/// Drops each entry with a weak digest whose file is also listed with a strong one.
+fn without_weak_repeats(mut entries: Vec<Entry>) -> Vec<Entry> {
     let weak = entries.iter().filter(|entry| entry.checksum.is_none());
     let mut only_weak: HashSet<_> = weak.map(|entry| entry.path.clone()).collect();
     if !only_weak.is_empty() {
@@ -147,7 +148,7 @@ fn strongest(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries
 }
 
-fn entry(line: &[u8], namesake: Option<&[u8]>) -> Result<Entry, String> {
+fn entry(line: &[u8], implied_name: Option<&[u8]>) -> Result<Entry, String> {
     let Some(Parts {
         escaped,
         tag,
@@ -158,7 +159,7 @@ fn entry(line: &[u8], namesake: Option<&[u8]>) -> Result<Entry, String> {
         return Err(format!("expected 'DIGEST  NAME', found {}", excerpt(line)));
     };
     let checksum = Checksum::named(tag.unwrap_or_default(), digest)?;
-    let name = match namesake {
+    let name = match implied_name {
         Some(name) if line.trim_ascii() == digest => name,
         _ => name,
     };

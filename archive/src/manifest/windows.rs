@@ -8,7 +8,7 @@ use crate::{Document, Result, words};
 const COLUMNS: [&[u8]; 3] = [b"Algorithm", b"Hash", b"Path"];
 const PATH: usize = 2;
 
-/// Those of `Export-Csv`, whose `-UseCulture` gives the second in much of the world.
+/// The delimiters of `Export-Csv`. With `-UseCulture`, it writes semicolons in much of the world.
 const DELIMITERS: &[u8] = b",;\t";
 
 const CERTUTIL_DONE: &[u8] = b"CertUtil: -hashfile command completed successfully.";
@@ -51,7 +51,8 @@ pub(super) fn read(document: &Document) -> Option<Result<Vec<Entry>>> {
 
 fn entries(document: &Document, rows: &[Row]) -> Result<Vec<Entry>> {
     let paths = Vec::from_iter(rows.iter().map(|row| &row.cells[PATH][..]));
-    // Their drive is not on this machine, so the folder that holds them all stands for the pool.
+    // Absolute Windows paths mean nothing here, so they are taken from the deepest folder that
+    // holds them all, and that folder is taken to be the pool.
     let absolute = || paths.iter().filter(|path| is_absolute(path));
     let first = absolute().next().copied().unwrap_or_default();
     let mut folders = (0..=first.len()).rev().map(|end| &first[..end]);
@@ -120,7 +121,7 @@ fn certutil(lines: Lines) -> Rows {
 fn positions(header: &[impl AsRef<[u8]>]) -> Option<[Option<usize>; 3]> {
     let is = |name: &[u8], own: &[u8]| name.trim_ascii().eq_ignore_ascii_case(own);
     let positions = COLUMNS.map(|own| header.iter().position(|it| is(it.as_ref(), own)));
-    // In a stanza, the first word is a field's name.
+    // A stanza's line, such as `Description: Hash Path`, is no header.
     let is_field = header.first()?.as_ref().contains(&b':');
     (!is_field && positions[1..].iter().all(Option::is_some)).then_some(positions)
 }
@@ -142,7 +143,8 @@ fn rows<'a>(lines: Lines<'a>, split: impl Fn(&[u8]) -> Vec<Vec<u8>>) -> Vec<Row<
         .collect()
 }
 
-/// Only a path can hold spaces, so it is all the words that the other columns leave.
+/// The layout of `Format-Table`. Only a path can hold spaces, so it is all the words that the other
+/// columns leave.
 fn table(lines: Lines) -> Rows {
     let header = Vec::from_iter(words(lines[0]));
     let before = positions(&header)
@@ -188,7 +190,7 @@ fn property(line: &[u8]) -> Option<(usize, &[u8])> {
     Some((column, rest.strip_prefix(b":")?.trim_ascii_start()))
 }
 
-/// `Format-List` goes on with a long value in the next line.
+/// The layout of `Format-List`, which continues a long value in the next line.
 fn list(lines: Lines) -> Rows {
     let (mut rows, mut column) = (Vec::<Row>::new(), 0);
     let first = property(lines[0]).map(|(column, _)| column);

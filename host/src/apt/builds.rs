@@ -26,7 +26,7 @@ impl Selector {
         let (mut own, mut rivals, mut is_merged) = (Vec::new(), Vec::<&List>::new(), false);
         let mut is_first = None;
         for list in system.lists() {
-            for build in list.namesakes(planned)? {
+            for build in list.builds_of_version(planned)? {
                 let is_own = build.is_same_build(planned);
                 // Older releases of apt take two builds for one if only their digests differ.
                 is_merged |= !is_own && build.has_fields_of(planned);

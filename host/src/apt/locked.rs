@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gpusolve_archive::apt::Inputs;
-use gpusolve_mirror::lock::{Lock, Spare};
+use gpusolve_mirror::lock::{Fallback, Lock};
 use gpusolve_solver::{Facts, Outcome, Planner};
 
 use super::{Addition, Error, File, Script, Transaction};
@@ -28,7 +28,7 @@ impl Script {
                 ..Inputs::default()
             };
             let transaction = Transaction::new(&plan, &system, &inputs)?;
-            let spares = Vec::from_iter(solution.spares(path).into_iter().map(addition));
+            let spares = Vec::from_iter(solution.fallbacks(path).into_iter().map(addition));
             scripts.push((&*solution.arch, Self::from_files(&transaction, &spares)?));
         }
         Ok(scripts)
@@ -36,7 +36,7 @@ impl Script {
 }
 
 /// A package that the lock's base supplied, and whether it is to be marked automatic.
-fn addition(spare: Spare) -> (Addition, bool) {
+fn addition(spare: Fallback) -> (Addition, bool) {
     let file = File {
         repository: spare.repository,
         path: spare.package.path().display().to_string(),

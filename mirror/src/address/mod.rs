@@ -1,4 +1,4 @@
-//! A URL whose credentials go to its server and nowhere else.
+//! A repository's URL. Its credentials are sent to its own server only, and are never printed.
 
 mod variables;
 
@@ -10,7 +10,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use url::{ParseError, Url};
 
-/// `+` is escaped, as apt does it, because object stores read it as a space.
+/// The bytes that are escaped in a part of a path. As in apt, `+` is among them, because object
+/// stores read it as a space.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
@@ -23,7 +24,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 pub struct Address {
     url: Url,
     authorization: Option<String>,
-    /// How it prints, if it has variables.
+    /// The URL with its `${NAME}` variables unexpanded, if it has any. It then prints as this.
     written: Option<String>,
 }
 
@@ -66,7 +67,7 @@ impl Address {
         if text.starts_with(['/', '.']) || Path::new(text).is_dir() {
             return Self::of_path(text.as_ref());
         }
-        // To apt, `copy:` is `file:` with the files copied, which is all that we do with either.
+        // apt's `copy:` differs from `file:` only in that apt copies the files, which we always do.
         let copy = text
             .strip_prefix("copy:")
             .map(|path| format!("file:{path}"));
@@ -81,7 +82,8 @@ impl Address {
                 ));
             }
             "file" if url.has_host() => return Err(bad("expected file:/PATH")),
-            // A slash in a password would make the password part of the host and the path.
+            // An `@` in the path shows that a password has an unescaped slash, and so was read as a
+            // host and a path, which would be printed.
             "http" | "https" if url.path().contains('@') => {
                 return Err(bad(
                     "write '/' in a password as %2F, and '@' in a path as %40",

@@ -1,4 +1,5 @@
-//! `${NAME}` in a URL: the server gets the value, and output and locks get the name.
+//! Environment variables in a URL, as `${NAME}`. Only the server gets the value; output and locks
+//! keep the name.
 
 use percent_encoding::percent_encode;
 
@@ -31,13 +32,15 @@ impl Address {
             .rfind('@')
             .filter(|_| !["", "file://"].contains(&scheme));
         let (login, place) = rest.split_at(login_end.map_or(0, |at| at + 1));
-        // A token may hold any character, and is exported as it is.
+        // A variable in the login holds a token as it was issued, so its value is escaped for the
+        // URL.
         let escaped = |name: &str| Some(percent_encode(value(name)?.as_bytes(), ESCAPED).collect());
         let expanded = [
             expand(scheme, value)?,
             expand(login, &escaped)?,
             expand(place, value)?,
         ];
+        // The login is printed only if its password is one variable and nothing else.
         let secret = login.split_once(':').map_or(login, |(_, secret)| secret);
         let is_variable = secret.starts_with("${") && secret.find('}') == Some(secret.len() - 2);
         let login = if is_variable { login } else { "" };

@@ -46,7 +46,7 @@ impl Logins {
         logins
     }
 
-    /// The first record for `url`. One that names no scheme is never sent unencrypted.
+    /// The first record for `url`. As in apt, a record without a scheme is only for HTTPS.
     pub fn find(&self, url: &Url) -> Option<&Login> {
         let fits = |login: &&Login| login.scheme.as_deref().unwrap_or("https") == url.scheme();
         self.naming(url).find(fits)
@@ -74,7 +74,8 @@ impl Logins {
 }
 
 impl Login {
-    /// A record without a port is for every port, unless it has a path.
+    /// Whether the record is for the host, port and path of `url`. One without a port is for every
+    /// port, unless it has a path.
     fn names(&self, url: &Url) -> bool {
         let slash = self.machine.find('/').unwrap_or(self.machine.len());
         let (server, path) = self.machine.split_at(slash);
@@ -88,7 +89,8 @@ impl Login {
     }
 }
 
-/// The format has no comments and no quoting, and apt skips every word that it does not know.
+/// The records of a file. The format has no comments and no quoting, and apt skips every word that
+/// it does not know.
 fn records(text: &[u8]) -> Vec<Login> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let (mut words, mut records) = (gpusolve_archive::words(text), Vec::<Login>::new());

@@ -18,7 +18,8 @@ use crate::{Address, Failure};
 
 const MAX_REDIRECTS: usize = 10;
 
-/// More than anyone's `--connections`, since ureq closes the rest after each file.
+/// How many idle connections stay open. It must be above any likely `--connections`, or ureq would
+/// close some after each file.
 const IDLE_CONNECTIONS: usize = 256;
 
 const NO_CERTIFICATES: &str = "no secure connection: this machine has no CA certificates; install \
@@ -58,8 +59,9 @@ impl Http {
         self.secure.get_or_init(load).as_ref()
     }
 
-    /// Follows redirects itself, as ureq would send credentials on to another port of the host.
-    /// No message quotes where one leads, since that can hold a token.
+    /// Sends a request, and follows its redirects. ureq is not left to do that, since it would send
+    /// credentials on to another port of the host. No message quotes a redirect's URL, which can
+    /// hold a token.
     pub fn call(
         &self,
         address: &Address,
@@ -130,6 +132,7 @@ fn agent(timeout: Duration, roots: &[Certificate<'static>]) -> Agent {
     config.build().into()
 }
 
+/// The failure of a request that got no answer.
 fn no_answer(address: &Address, error: ureq::Error) -> Failure {
     use io::ErrorKind::{BrokenPipe, ConnectionReset, InvalidData, UnexpectedEof};
     use ureq::Error::{ConnectionFailed, HostNotFound, Io, Timeout};

@@ -23,8 +23,8 @@ use servers::Servers;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(16);
 
-/// A way to the network, with the proxies and logins that this machine's apt has. It reads and
-/// sets up nothing until it is first asked for an HTTP address.
+/// An HTTP client with the proxies and logins of this machine's apt, which also reads `file:`
+/// addresses. It reads apt's settings only when it is first asked for an HTTP address.
 pub struct Client {
     timeout: Duration,
     retries: u32,
@@ -33,7 +33,7 @@ pub struct Client {
     received: AtomicU64,
 }
 
-/// An answer, not yet read.
+/// The body of an answer, yet to be read.
 pub(crate) struct Body<'a> {
     /// Where it ends, if it is a range. A server may send less of one than was asked for.
     pub end: Option<u64>,
@@ -60,7 +60,8 @@ impl Default for Client {
 }
 
 impl Client {
-    /// A client that bears `timeout` of silence, and tries a failed request `retries` more times.
+    /// A client that gives up on a connection after `timeout` of silence, and tries a failed
+    /// request `retries` more times.
     pub fn new(timeout: Duration, retries: u32) -> Self {
         Self {
             timeout,
@@ -76,7 +77,8 @@ impl Client {
         self.received.load(Ordering::Relaxed)
     }
 
-    /// Runs `attempt`, and again after a growing pause while its failure is one that may pass.
+    /// Runs `attempt`, and again after a growing pause for as long as it has retries left and the
+    /// failure is transient.
     pub(crate) fn retry<T>(
         &self,
         address: &Address,
@@ -89,9 +91,9 @@ impl Client {
         let (mut left, mut pause) = (self.retries, FIRST_PAUSE);
         loop {
             match attempt() {
-                Err(failure) if failure.kind.may_pass() && left > 0 => {}
+                Err(failure) if failure.kind.is_transient() && left > 0 => {}
                 Err(failure) if failure.kind == Unreachable => {
-                    self.servers.was_silent(server, &failure.cause);
+                    self.servers.note_silence(server, &failure.cause);
                     return Err(failure);
                 }
                 result => return result,
@@ -132,7 +134,7 @@ impl Client {
         })
     }
 
-    /// Asks once. A range is not empty.
+    /// Requests a file, or a range of it that is not empty. It does not retry.
     pub(crate) fn open(
         &self,
         address: &Address,
@@ -145,6 +147,8 @@ impl Client {
         self.ask(address, start, Some(("Range", &range)))
     }
 
+    /// Sends one request with an extra `header`. The answer is the whole file, or a range from
+    /// `start`.
     fn ask(
         &self,
         address: &Address,
@@ -168,7 +172,7 @@ impl Client {
             Interrupted.at(address, cause)
         })?;
         let (head, body) = http.call(address, header)?.into_parts();
-        self.servers.answered(server.clone());
+        self.servers.note_answer(server.clone());
         let header = |name| head.headers.get(name).and_then(|it| it.to_str().ok());
         let answered = format!("the server answered {}", head.status);
         let (end, total) = match head.status.as_u16() {
@@ -182,7 +186,7 @@ impl Client {
             416 => return Err(Wrong.at(address, "the server's file is too short")),
             408 | 429 | 500.. => {
                 let wait = header("retry-after").and_then(|it| retry_after(it, header("date")));
-                self.servers.is_busy_for(server, wait.unwrap_or_default());
+                self.servers.note_busy(server, wait.unwrap_or_default());
                 return Err(Interrupted.at(address, answered));
             }
             _ => return Err(Refused.at(address, answered)),

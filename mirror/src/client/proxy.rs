@@ -11,12 +11,13 @@ use url::{Origin, Url};
 
 use super::auth::Logins;
 
-/// The choice for each server, which is made once, since it may run a program.
+/// The proxy for each server. It is looked up only once, since that may run a program.
 #[derive(Default)]
 pub(super) struct Proxies(Mutex<HashMap<Origin, Option<Proxy>>>);
 
 impl Proxies {
-    /// No error quotes a proxy's URL, which may hold a password.
+    /// The proxy for `url`, if it has one. No error quotes a proxy's URL, which may hold a
+    /// password.
     pub fn find(
         &self,
         url: &Url,
@@ -28,7 +29,7 @@ impl Proxies {
             return Ok(proxy.clone());
         }
         let (setting, place) = match configured(url, config)? {
-            // `DIRECT` and `false` name no host, and so to apt no proxy.
+            // A setting without a colon, such as `DIRECT` or `false`, tells apt to use no proxy.
             Some(setting) => (
                 Some(setting).filter(|it| it.contains(':') && !is_exempt(url)),
                 "apt's configuration",
@@ -45,8 +46,8 @@ impl Proxies {
     }
 }
 
-/// The setting for the host, else what the detection program says, else the general one. Those for
-/// HTTPS default to those for HTTP.
+/// The proxy that apt's configuration gives `url`: the setting for its host, else the detection
+/// program's answer, else the general setting. The settings for HTTPS default to those for HTTP.
 fn configured(url: &Url, config: &Config) -> Result<Option<String>, String> {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let get = |scheme: &str, key: &str| config.get(&format!("Acquire::{scheme}::{key}"));
@@ -64,7 +65,8 @@ fn configured(url: &Url, config: &Config) -> Result<Option<String>, String> {
     Ok(detected.or(rest.into_iter().flatten().next().map(Into::into)))
 }
 
-/// The program is told only the server, since a path may hold a token.
+/// Runs apt's `Proxy-Auto-Detect` program. It is told only the server, since a path may hold a
+/// token.
 fn detect(program: &str, url: &Url) -> Result<Option<String>, String> {
     let fault = |cause: &dyn std::fmt::Display| {
         format!("apt's Proxy-Auto-Detect program, {program}, failed: {cause}")
@@ -81,7 +83,7 @@ fn detect(program: &str, url: &Url) -> Result<Option<String>, String> {
     Ok(usable.then(|| line.into()))
 }
 
-/// apt lets `no_proxy` overrule its own settings, and matches the ends of host names.
+/// Whether `no_proxy` has the end of the URL's host name. apt lets that overrule its own settings.
 fn is_exempt(url: &Url) -> bool {
     let list = std::env::var("no_proxy").unwrap_or_default().to_lowercase();
     let host = url.host_str().unwrap_or_default();

@@ -1,4 +1,5 @@
-//! What one request has shown about a server that the next should know.
+//! What all requests to a server share: whether it has stopped answering, and how long it has asked
+//! us to wait.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -6,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use url::Origin;
 
-/// One silent file says nothing about its server. After this many in a row, with no answer between
-/// them, the rest are not waited for.
+/// A server is given up on after this many files in a row got no answer from it. One such file may
+/// be a fault of that file alone.
 const SILENT_FILES: u32 = 8;
 
 /// The longest `Retry-After` that is waited out.
@@ -30,12 +31,13 @@ impl Servers {
         look(servers.entry(origin).or_default())
     }
 
-    pub fn answered(&self, origin: Origin) {
+    /// Notes that the server has answered a request.
+    pub fn note_answer(&self, origin: Origin) {
         self.with(origin, |server| server.silent_files = 0);
     }
 
     /// Notes a file that used up its retries without an answer.
-    pub fn was_silent(&self, origin: Origin, cause: &str) {
+    pub fn note_silence(&self, origin: Origin, cause: &str) {
         self.with(origin, |server| {
             server.silent_files += 1;
             server.cause = cause.into();
@@ -50,7 +52,7 @@ impl Servers {
     }
 
     /// Notes a `Retry-After`, which holds for every request to the server.
-    pub fn is_busy_for(&self, origin: Origin, wait: Duration) {
+    pub fn note_busy(&self, origin: Origin, wait: Duration) {
         let until = Instant::now().checked_add(wait);
         self.with(origin, |it| it.busy_until = it.busy_until.max(until));
     }

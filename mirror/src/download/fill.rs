@@ -10,7 +10,7 @@ use super::{Downloader, Finding, Repaired, snapshot};
 use crate::FailureKind::{Absent, Local, Wrong};
 use crate::Wanted;
 
-/// The question that a hasher is asked about a listed file, found as `name` in `pool`.
+/// The request that has a hasher verify `entry`, whose file is at `name` in `pool`.
 pub fn request<'a>(pool: &'a Path, name: &'a Path, entry: &'a Entry) -> Request<'a> {
     Request {
         folder: pool,
@@ -32,6 +32,7 @@ impl Downloader<'_> {
         Ok(self.download(folder, wanted, &verdicts))
     }
 
+    /// Verifies each of `files` in `folder`.
     pub(crate) fn examine<'e>(
         &self,
         folder: &'e Path,
@@ -46,6 +47,8 @@ impl Downloader<'_> {
         Ok(verdicts.map_err(Error::at(folder))?.0)
     }
 
+    /// Downloads each file whose verdict is not good. One that its sources no longer have is looked
+    /// for in its distribution's snapshots.
     pub(crate) fn download(
         &self,
         folder: &Path,
@@ -68,7 +71,8 @@ impl Downloader<'_> {
                 *answer = Some(Err(Absent.at(&package.name, cause)));
             }
         }
-        // Other bytes are worth a look by the user, and a full disk is no better for another source.
+        // Snapshots are not asked after wrong bytes, which the user should hear of, nor after a
+        // fault of the disk, which another source would not cure.
         let is_gone =
             |at: usize| matches!(&answers[at], Some(Err(it)) if !matches!(it.kind, Wrong | Local));
         let elsewhere = |at| match is_gone(at) {

@@ -1,10 +1,10 @@
 //! Replaces the files of a pool that failed verification, several at a time.
 
-mod draft;
+mod attempt;
 mod fill;
 mod ranges;
-mod round;
-mod salvage;
+mod reassembly;
+mod resume;
 mod slots;
 pub(crate) mod snapshot;
 mod transfer;
@@ -20,7 +20,7 @@ use gpusolve_archive::manifest::Entry;
 use gpusolve_hasher::{Progress, Store, Verdict};
 
 use crate::FailureKind::Wrong;
-use crate::pool::{Pool, plain};
+use crate::pool::{Pool, without_dots};
 use crate::{Address, Client, Failure, digest, threads};
 pub use fill::request;
 use slots::Slots;
@@ -41,7 +41,7 @@ pub struct Finding<'a> {
 
 /// How files are downloaded.
 pub struct Downloader<'a> {
-    /// The way to the network.
+    /// The client that makes the requests.
     pub client: &'a Client,
     /// How many connections are open at once, for files or for the ranges of one.
     pub connections: NonZeroUsize,
@@ -51,12 +51,12 @@ pub struct Downloader<'a> {
     pub progress: &'a (dyn Fn(Progress) + Sync),
 }
 
-/// What became of one bad file. `None` stands for a file that was left alone.
+/// Whether one file was downloaded, or why not. It is `None` for a file that was left alone.
 pub type Repaired = Option<Result<(), Failure>>;
 
 impl Downloader<'_> {
-    /// One answer for each finding, in order. `sources` gives the addresses of the bad file at a
-    /// position, or none to leave it alone.
+    /// Downloads the bad files, and gives one answer for each finding, in order. `sources` is
+    /// called with a finding's position, and gives the file's addresses, or none to leave it alone.
     pub fn repair(
         &self,
         findings: &[Finding],
@@ -65,15 +65,15 @@ impl Downloader<'_> {
         self.replace(findings, sources, false)
     }
 
-    /// With `resumable`, a partial file that could not be written to its end is left for the next
-    /// run, unless the disk is full.
+    /// As [`repair`](Self::repair). With `resumable`, a partial file stays for the next run even
+    /// after an error of the disk, unless the disk is full.
     fn replace(
         &self,
         findings: &[Finding],
         sources: impl Fn(usize) -> Vec<Address>,
         resumable: bool,
     ) -> Vec<Repaired> {
-        let path = |finding: &Finding| plain(&finding.pool.join(finding.name));
+        let path = |finding: &Finding| without_dots(&finding.pool.join(finding.name));
         let mut files: HashMap<PathBuf, Job> = HashMap::new();
         for (at, finding) in findings.iter().enumerate() {
             if !matches!(finding.verdict, Verdict::Ok)
@@ -84,14 +84,15 @@ impl Downloader<'_> {
                     finding: *finding,
                     sources,
                     positions: Vec::new(),
-                    later: 0,
+                    bytes_after: 0,
                     result: OnceLock::new(),
                 });
                 job.positions.push(at);
             }
         }
         for finding in findings {
-            // What mends the file for one listing would spoil it for the other.
+            // Two manifests disagree on this file, so a download for one would break it for the
+            // other.
             if let Some(job) = files.get(&path(finding))
                 && (matches!(finding.verdict, Verdict::Ok)
                     || finding.entry.contradicts(job.finding.entry))
@@ -102,15 +103,16 @@ impl Downloader<'_> {
         }
         let mut jobs: Vec<Job> = files.into_values().collect();
         jobs.sort_by_key(|job| (Reverse(job.size()), job.positions[0]));
-        let mut later = 0_u64;
+        let mut bytes_after = 0_u64;
         for job in jobs.iter_mut().rev() {
-            (job.later, later) = (later, later.saturating_add(job.size()));
+            (job.bytes_after, bytes_after) = (bytes_after, bytes_after.saturating_add(job.size()));
         }
         self.run(&jobs, resumable);
 
         let mut answers = vec![None; findings.len()];
         for job in jobs {
-            // A listing with another kind of digest says something that was not checked.
+            // A finding with another kind of digest gets no answer, since the download was not
+            // checked against that.
             let same = |&at: &usize| findings[at].entry.checksum == job.finding.entry.checksum;
             for at in job.positions.iter().copied().filter(same) {
                 answers[at] = job.result.get().cloned();
@@ -149,13 +151,14 @@ impl Downloader<'_> {
                 client: self.client,
                 slots: &slots,
                 connections,
-                later: job.later,
+                bytes_after: job.bytes_after,
                 resumable,
                 progress,
             };
             transfer.run()
         };
-        // While one file is hashed and flushed, or waits to be tried again, another has its slot.
+        // There are twice as many threads as connections, so that a connection goes to another file
+        // while one is hashed, flushed or waiting for a retry.
         threads::for_each(jobs, connections.saturating_mul(2), |job| {
             let shown = AtomicU64::new(0);
             let progress = |length: u64| {
@@ -174,8 +177,8 @@ struct Job<'a> {
     finding: Finding<'a>,
     sources: Vec<Address>,
     positions: Vec<usize>,
-    /// The bytes of the jobs that start after it.
-    later: u64,
+    /// The total size of the jobs that start after it.
+    bytes_after: u64,
     result: OnceLock<Result<(), Failure>>,
 }
 

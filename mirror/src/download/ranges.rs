@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-/// Good bytes between two ranges come again if they are fewer than this, which takes less time than
-/// another request.
+/// Two missing ranges with fewer good bytes than this between them are downloaded as one, which is
+/// quicker than a second request.
 const NEAR: u64 = 256 << 10;
 
 /// Pieces start at multiples of this, so that a hole in a partial file ends where a block does.
 pub(super) const BLOCK: u64 = 4096;
 
-/// A smaller piece is not worth a request, and after a larger one the page cache may no longer hold
-/// what waits to be hashed.
+/// The sizes that a piece may have. A smaller one is not worth a request. With larger ones, the
+/// bytes that wait for their turn to be hashed may drop out of the page cache.
 const PIECES: Range<u64> = 2 << 20..64 << 20;
 
 /// Ranges that do not touch, as their starts and ends.
@@ -58,8 +58,9 @@ impl Ranges {
         self.bytes -= part.end - part.start;
     }
 
-    /// The ranges in order, cut so that `connections` finish together. Each batch of pieces takes
-    /// most of what is left: requests are few, and little remains to be hashed at the end.
+    /// The ranges in order, cut into pieces so that `connections` finish together. Each batch of
+    /// one piece per connection takes three quarters of what is left, so there are few requests,
+    /// and the last pieces are small enough to be hashed soon after they arrive.
     pub fn pieces(&self, connections: usize) -> VecDeque<Range<u64>> {
         let (mut pieces, mut left, mut length) = (VecDeque::new(), self.bytes, u64::MAX);
         for (&(mut start), &end) in &self.ends {

@@ -8,13 +8,15 @@ use crate::{Address, Client, Wanted};
 const VARIABLE: &str = "GPUSOLVE_SNAPSHOT";
 
 const DEBIAN: &str = "https://snapshot.debian.org";
-/// Ubuntu's snapshots go by a time, which a lock does not have. Launchpad goes by the file's name.
+/// Ubuntu's snapshot service needs a date, which a lock does not have. Launchpad needs only the
+/// file's name.
 const UBUNTU: &str = "https://launchpad.net/ubuntu/+archive/primary/+files";
 
 const MAX_ANSWER: u64 = 1 << 20;
 
-/// The addresses at which a package's distribution may still have its file. For Debian's, that takes
-/// a request. No answer is trusted: the file is held to its digest as ever.
+/// The addresses at which a package's distribution may still have its file. For Debian, finding
+/// them takes a request. The service need not be trusted, since the file's digest is checked as for
+/// any source.
 pub(super) fn addresses(package: &Wanted, client: &Client) -> Vec<Address> {
     let (name, version, arch) = (&package.name, &*package.version, &*package.arch);
     let service = |usual: &str| {

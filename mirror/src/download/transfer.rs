@@ -8,10 +8,10 @@ use std::path::Path;
 use gpusolve_archive::manifest::Checksum;
 use gpusolve_hasher::{Checkpoints, Store};
 
-use super::draft::Draft;
+use super::attempt::{Attempt, HTML, Strategy};
 use super::ranges::Ranges;
-use super::round::{Approach, HTML, Round};
-use super::salvage::{self, HEADWAY};
+use super::reassembly::Reassembly;
+use super::resume::{self, MIN_PROGRESS};
 use super::slots::Slots;
 use crate::FailureKind::{Absent, Local, Refused, Wrong};
 use crate::pool::{Partial, Pool};
@@ -31,16 +31,17 @@ pub(super) struct Transfer<'a> {
     pub client: &'a Client,
     pub slots: &'a Slots,
     pub connections: usize,
-    /// The bytes of the files that come after this one.
-    pub later: u64,
-    /// Whether a partial file stays when it could not be written to its end.
+    /// The total size of the files that start after this one.
+    pub bytes_after: u64,
+    /// Whether the partial file stays for the next run after an error of the disk.
     pub resumable: bool,
     /// Told how many bytes of the file there are so far.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
 impl Transfer<'_> {
-    /// Whatever happens, the final name holds either what it did before or the verified file.
+    /// Downloads the file. Whatever happens, its final name holds either what it did before or the
+    /// verified file.
     pub fn run(&self) -> Result<(), Failure> {
         let fault = |cause| self.pool.fault(self.path, cause);
         let partial = self.pool.partial(self.path).map_err(fault)?;
@@ -56,8 +57,8 @@ impl Transfer<'_> {
             Some(size) => size,
             None => self.first_that_works(|source| self.ask_size(source))?,
         };
-        let local = |cause: io::Error| {
-            // On a full disk, the partial file is in the way of everything else.
+        let disk_failure = |cause: io::Error| {
+            // On a full disk, the partial file is deleted to leave room for others.
             let is_full = matches!(
                 cause.kind(),
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded
@@ -67,27 +68,30 @@ impl Transfer<'_> {
             }
             self.pool.fault(self.path, cause)
         };
-        let (missing, copied) = self.salvage(partial, size).map_err(local)?;
+        let (missing, copied) = self.choose_start(partial, size).map_err(disk_failure)?;
         let before = missing.bytes();
-        let draft = Draft::new(&partial.file, size, self.checksum, missing, self.progress);
+        let reassembly =
+            Reassembly::new(&partial.file, size, self.checksum, missing, self.progress);
         if before == size {
-            draft.clear().map_err(local)?;
+            reassembly.clear().map_err(disk_failure)?;
         }
-        let result = self.first_that_works(|source| self.download(&draft, source, &local));
-        if result.is_err() && copied && draft.missing().bytes() == before {
+        let result =
+            self.first_that_works(|source| self.download(&reassembly, source, &disk_failure));
+        if result.is_err() && copied && reassembly.missing().bytes() == before {
             partial.discard();
         }
         result
     }
 
-    /// That a later source lacks the file says less than why an earlier one failed.
+    /// Calls `try_once` for each source until one succeeds. The failure is the last one, except that
+    /// "no such file" does not replace an earlier cause, which says more.
     fn first_that_works<T>(
         &self,
-        attempt: impl Fn(&Address) -> Result<T, Failure>,
+        try_once: impl Fn(&Address) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let mut failure = None;
         for source in self.sources {
-            match attempt(source) {
+            match try_once(source) {
                 Err(next) if next.kind == Absent && failure.is_some() => {}
                 Err(next) if next.kind != Local => failure = Some(next),
                 result => return result,
@@ -102,19 +106,21 @@ impl Transfer<'_> {
         (self.client.size(source)?).ok_or_else(|| Refused.at(source, cause))
     }
 
-    /// Leaves in `partial` the more that can be kept: of itself, or of the pool's bad file. Returns
-    /// what it then lacks, and whether it is a copy of that file.
-    fn salvage(&self, partial: &Partial, size: u64) -> io::Result<(Ranges, bool)> {
-        let is_worthwhile = |file: &File| file.metadata().is_ok_and(|it| it.len() >= HEADWAY);
+    /// Chooses what to resume from: the partial file of an earlier run, or a copy of the pool's bad
+    /// file if that lacks less. Returns the ranges that are then missing, and whether it made that
+    /// copy.
+    fn choose_start(&self, partial: &Partial, size: u64) -> io::Result<(Ranges, bool)> {
+        let is_worthwhile = |file: &File| file.metadata().is_ok_and(|it| it.len() >= MIN_PROGRESS);
         let old = self.pool.read(self.path).ok().filter(is_worthwhile);
         let list = self.checkpoints(size, old.is_some());
-        let lacking = salvage::lacking_in_partial(&partial.file, size, list.as_ref())?;
+        let lacking = resume::lacking_in_partial(&partial.file, size, list.as_ref())?;
         if let Some(old) = old
-            && let Some(damaged) = salvage::lacking_in_old(&old, size, self.damaged, list.as_ref())
-            && damaged.bytes() + HEADWAY <= lacking.bytes()
+            && let Some(damaged) = resume::lacking_in_old(&old, size, self.damaged, list.as_ref())
+            && damaged.bytes() + MIN_PROGRESS <= lacking.bytes()
         {
-            // A failing disk may not give up the old file, while a new one can still be written.
-            return Ok(match salvage::copy(&old, &partial.file, size) {
+            // On a failing disk, the old file may be unreadable while a new one can still be
+            // written.
+            return Ok(match resume::copy(&old, &partial.file, size) {
                 Ok(()) => (damaged, true),
                 Err(_) => (Ranges::one(0..size), false),
             });
@@ -122,7 +128,7 @@ impl Transfer<'_> {
         Ok((lacking, false))
     }
 
-    /// The file's checkpoints: from the store, or if it is worth a request, from a source.
+    /// The file's checkpoints: from the store, or failing that from a source if `ask` is set.
     fn checkpoints(&self, size: u64, ask: bool) -> Option<Checkpoints> {
         let Checksum::Sha256(digest) = self.checksum else {
             return None;
@@ -135,65 +141,70 @@ impl Transfer<'_> {
         stored.or_else(|| self.sources.iter().filter(|_| ask).find_map(published))
     }
 
-    /// Completes the draft and checks it. If it is wrong and came in pieces, the source gets one
-    /// more chance, to send the whole file in one answer.
+    /// Completes the file from `source`, and checks it. If it is wrong and came in pieces, the
+    /// source gets one more chance, to send the whole file in one answer.
     fn download(
         &self,
-        draft: &Draft,
+        reassembly: &Reassembly,
         source: &Address,
-        local: &(dyn Fn(io::Error) -> Failure + Sync),
+        disk_failure: &(dyn Fn(io::Error) -> Failure + Sync),
     ) -> Result<(), Failure> {
-        let mut approach = Approach {
+        let mut strategy = Strategy {
             connections: self.connections,
-            // Pieces cost requests, so they are only for a file that the others would not outlast.
-            split: draft.size.saturating_mul(self.connections as u64 - 1) > self.later,
-            pieced: draft.missing().bytes() < draft.size,
+            // Pieces cost requests, so a file is split only if the files after it are too small to
+            // keep the other connections busy until it is done.
+            split: reassembly.size.saturating_mul(self.connections as u64 - 1) > self.bytes_after,
+            is_from_pieces: reassembly.missing().bytes() < reassembly.size,
         };
         let mut may_start_over = true;
         loop {
-            let result = self.complete(draft, source, local, &mut approach);
-            let failure = match result.and_then(|()| draft.check(self.store).map_err(local)) {
-                Ok(Ok(())) => return Ok(()),
-                Ok(Err(_)) if draft.looks_like_html() => Wrong.at(source, HTML),
-                Ok(Err(cause)) => Wrong.at(source, format_args!("wrong bytes: {cause}")),
-                Err(failure) if failure.kind == Wrong => failure,
-                Err(failure) => return Err(failure),
-            };
-            draft.clear().map_err(local)?;
-            if !std::mem::take(&mut approach.pieced) || !std::mem::take(&mut may_start_over) {
+            let result = self.complete(reassembly, source, disk_failure, &mut strategy);
+            let failure =
+                match result.and_then(|()| reassembly.check(self.store).map_err(disk_failure)) {
+                    Ok(Ok(())) => return Ok(()),
+                    Ok(Err(_)) if reassembly.looks_like_html() => Wrong.at(source, HTML),
+                    Ok(Err(cause)) => Wrong.at(source, format_args!("wrong bytes: {cause}")),
+                    Err(failure) if failure.kind == Wrong => failure,
+                    Err(failure) => return Err(failure),
+                };
+            reassembly.clear().map_err(disk_failure)?;
+            if !std::mem::take(&mut strategy.is_from_pieces) || !std::mem::take(&mut may_start_over)
+            {
                 return Err(failure);
             }
-            approach.split = false;
+            strategy.split = false;
         }
     }
 
+    /// Makes attempts until nothing is missing, or the retries are used up.
     fn complete(
         &self,
-        draft: &Draft,
+        reassembly: &Reassembly,
         source: &Address,
-        local: &(dyn Fn(io::Error) -> Failure + Sync),
-        approach: &mut Approach,
+        disk_failure: &(dyn Fn(io::Error) -> Failure + Sync),
+        strategy: &mut Strategy,
     ) -> Result<(), Failure> {
-        let round = Round {
+        let attempt = Attempt {
             client: self.client,
             slots: self.slots,
             source,
-            draft,
-            local,
+            reassembly,
+            disk_failure,
             queue: Default::default(),
         };
-        let missing = || draft.missing().bytes();
-        // Only ground never reached before counts, so there is an end to the retries.
+        let missing = || reassembly.missing().bytes();
+        // An attempt that makes progress uses up no retry. It must get further than every earlier
+        // one, so that a server which keeps starting over cannot hold us for ever.
         let mut least = missing();
-        let mut attempt = || match round.run(approach) {
-            Err(failure) if failure.kind.may_pass() && missing() + HEADWAY <= least => {
+        let mut try_once = || match attempt.run(strategy) {
+            Err(failure) if failure.kind.is_transient() && missing() + MIN_PROGRESS <= least => {
                 least = missing();
                 Ok(())
             }
             result => result,
         };
         while missing() > 0 {
-            self.client.retry(source, &mut attempt)?;
+            self.client.retry(source, &mut try_once)?;
         }
         Ok(())
     }

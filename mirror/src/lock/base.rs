@@ -1,4 +1,4 @@
-//! The system that a lock was planned for, kept by value.
+//! A lock's base: a copy of what was installed on the system that it was planned for.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
@@ -10,7 +10,9 @@ use gpusolve_solver::Locked;
 use super::fields::{Writer, exactly, flag, line, only_fields};
 use super::package::{CARRIED, carried};
 
+/// The fields of a `Base` stanza.
 const BASE: [&str; 3] = ["Base", "Kernel", "Install-Recommends"];
+/// The fields of an `Installed` stanza, besides those in [`CARRIED`].
 const INSTALLED: [&str; 5] = [
     "Installed",
     "Version",
@@ -20,7 +22,7 @@ const INSTALLED: [&str; 5] = [
 ];
 const USUAL_STATUS: &str = "install ok installed";
 
-/// What was installed before the plan, and the settings that bore on it.
+/// What was installed before the plan, and the settings that affected the plan.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Base {
     /// By [label].
@@ -65,7 +67,8 @@ pub(super) fn installed_build<'p, 'a>(package: &'p Package<'a>) -> &'p Build<'a>
     &package.offers[package.installed.expect("it is installed")].build
 }
 
-/// Whether what `system` has installed is a system of its native architecture.
+/// Whether the installed packages are for the system's native architecture: dpkg is, or if that is
+/// absent, some other package. With nothing installed, they are.
 pub(super) fn is_native(system: &System) -> Result<bool> {
     let installed = installed(system)?;
     let builds = installed
@@ -122,7 +125,7 @@ impl Base {
         })
     }
 
-    /// Makes it what `system` has installed. Errors call it `name`.
+    /// Makes its packages the ones that `system` has installed. Errors name the lock as `name`.
     pub fn apply(&self, name: &str, system: &mut System) -> Result<()> {
         let (mut status, mut marks) = (String::new(), String::new());
         for it in self.packages.values() {

@@ -10,12 +10,13 @@ use super::sources::Source;
 use super::{Lock, LockedPackage, Solution};
 
 /// Whether the run asked for the best version of the package with a label.
-type Lifts<'a> = &'a dyn Fn(&str) -> bool;
+type MayMove<'a> = &'a dyn Fn(&str) -> bool;
 
-/// One line for each difference. A lock of format 1 is compared only in what it has, which is the
-/// first `named` of the new one's repositories, and the packages that the plan installs.
-pub(super) fn between(old: &Lock, new: &Lock, named: usize, lifts: Lifts) -> Vec<String> {
-    let is_whole = old.format > 1;
+/// One line for each difference. An old lock of format 1 is compared only in what that format
+/// records: the packages that the plan installs, and the repositories that the run names, which are
+/// the first `named` of the new lock's.
+pub(super) fn between(old: &Lock, new: &Lock, named: usize, may_move: MayMove) -> Vec<String> {
+    let is_full_format = old.format > 1;
     let header = |lock: &Lock, repositories: usize| {
         let sources = lock.sources.repositories.iter().take(repositories);
         let arches = lock
@@ -23,17 +24,17 @@ pub(super) fn between(old: &Lock, new: &Lock, named: usize, lifts: Lifts) -> Vec
             .iter()
             .flat_map(|it| [&it.arch].into_iter().chain(&it.foreign));
         let mut fields = values(&lock.request);
-        fields.retain(|it| is_whole || !it.0.starts_with("Upgrade"));
+        fields.retain(|it| is_full_format || !it.0.starts_with("Upgrade"));
         fields.push(("Architectures", arches.cloned().collect()));
         fields.push(("Repositories", sources.map(Source::location).collect()));
-        fields.extend(is_whole.then(|| ("Indexes", lock.sources.indexes.clone())));
+        fields.extend(is_full_format.then(|| ("Indexes", lock.sources.indexes.clone())));
         fields
     };
     let list = |items: &[String]| match items {
         [] => "nothing".into(),
         items => items.join(", "),
     };
-    let repositories = if is_whole { usize::MAX } else { named };
+    let repositories = if is_full_format { usize::MAX } else { named };
     let pairs = header(old, usize::MAX)
         .into_iter()
         .zip(header(new, repositories));
@@ -57,18 +58,18 @@ pub(super) fn between(old: &Lock, new: &Lock, named: usize, lifts: Lifts) -> Vec
     lines.extend(
         others
             .iter()
-            .filter(|it| is_whole && it.0)
+            .filter(|it| is_full_format && it.0)
             .map(|it| it.1.into()),
     );
     let nothing = Solution::default();
     for new in &new.solutions {
         let old = old.solution(&new.arch).unwrap_or(&nothing);
-        lines.extend(packages(old, new, is_whole, lifts));
-        if is_whole {
+        lines.extend(packages(old, new, is_full_format, may_move));
+        if is_full_format {
             lines.extend(base(old, new));
         }
     }
-    if lines.is_empty() && is_whole && old != new {
+    if lines.is_empty() && is_full_format && old != new {
         lines.push("the settings of a source, a card or the base differ".into());
     }
     let mut seen = BTreeSet::new();
@@ -76,16 +77,22 @@ pub(super) fn between(old: &Lock, new: &Lock, named: usize, lifts: Lifts) -> Vec
     lines
 }
 
-fn packages(old: &Solution, new: &Solution, is_whole: bool, lifts: Lifts) -> Vec<String> {
+/// One line for each package that is new, changed or gone.
+fn packages(
+    old: &Solution,
+    new: &Solution,
+    is_full_format: bool,
+    may_move: MayMove,
+) -> Vec<String> {
     let title = |it: &LockedPackage| format!("{}:{} {}", it.name, it.arch, it.version);
-    let counts = |member: &Member| is_whole || member.is_planned();
+    let counts = |member: &Member| is_full_format || member.is_planned();
     let mut lines = Vec::new();
     for (label, member) in new.members.iter().filter(|it| counts(it.1)) {
         let (package, before) = (&member.package, old.members.get(label));
         let change = match before.map(|it| (&it.package, it.install)) {
             None => format!("is new, because {}", why_new(label, new)),
             Some((before, _)) if before.version != package.version => {
-                let why = match lifts(label) {
+                let why = match may_move(label) {
                     true => "its upgrade was asked for".into(),
                     false => why_moved(before, new, label),
                 };
@@ -97,7 +104,7 @@ fn packages(old: &Solution, new: &Solution, is_whole: bool, lifts: Lifts) -> Vec
             Some((before, _)) if before.file() != package.file() => {
                 "has another path or size".into()
             }
-            Some(_) if !is_whole => continue,
+            Some(_) if !is_full_format => continue,
             Some((before, _)) if before.repository != package.repository => {
                 "has another repository".into()
             }
@@ -124,6 +131,7 @@ fn packages(old: &Solution, new: &Solution, is_whole: bool, lifts: Lifts) -> Vec
     lines
 }
 
+/// One line if the base's packages differ, and one for each change in what is removed from it.
 fn base(old: &Solution, new: &Solution) -> Vec<String> {
     let (before, after) = (&old.base.packages, &new.base.packages);
     let labels = BTreeSet::from_iter(before.keys().chain(after.keys()));
@@ -150,6 +158,7 @@ fn base(old: &Solution, new: &Solution) -> Vec<String> {
     base.into_iter().chain(removed).chain(kept).collect()
 }
 
+/// The fields that bring a package in, each with the verb for a message. The first two are binding.
 const NEEDS: [(&str, &str); 3] = [
     ("Pre-Depends", "needs"),
     ("Depends", "needs"),
@@ -180,6 +189,7 @@ fn cause(
     })
 }
 
+/// Why the package with `label` is in the solution.
 fn why_new(label: &str, new: &Solution) -> String {
     let package = &new.members[label].package;
     let names = Vec::from_iter(
@@ -194,7 +204,8 @@ fn why_new(label: &str, new: &Solution) -> String {
     }
 }
 
-/// What rules out the version that was locked.
+/// Why the version `before` could not stay: a relation of the new solution that rules it out, if
+/// one is found.
 fn why_moved(before: &LockedPackage, new: &Solution, label: &str) -> String {
     let admits = |relation: &Relation, package: &LockedPackage| {
         let versions = relation
@@ -228,14 +239,14 @@ fn why_moved(before: &LockedPackage, new: &Solution, label: &str) -> String {
 }
 
 /// The packages that one repository offers in the version that `old` has, but as another file.
-pub(super) fn republished(old: &Lock, new: &Lock, lifts: Lifts) -> Vec<String> {
+pub(super) fn republished(old: &Lock, new: &Lock, may_move: MayMove) -> Vec<String> {
     let mut swapped = BTreeSet::new();
     for new in &new.solutions {
         let members = old
             .solution(&new.arch)
             .into_iter()
             .flat_map(|it| &it.members);
-        for (label, Member { package: old, .. }) in members.filter(|it| !lifts(it.0)) {
+        for (label, Member { package: old, .. }) in members.filter(|it| !may_move(it.0)) {
             if let Some(Member { package: new, .. }) = new.members.get(label)
                 && (&old.version, &old.repository) == (&new.version, &new.repository)
                 && old.file().contradicts(new.file())

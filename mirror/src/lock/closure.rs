@@ -14,8 +14,9 @@ use super::request::means;
 use super::solution::{Install, Member};
 use super::{LockedPackage, Problem, Solution};
 
-/// The solution that `plan` makes for the lock at `lock`, whose last one was `old`. If `keeps_all`,
-/// what that installed stays locked while it is installed, whether or not the request needs it.
+/// The solution that `plan` makes for the lock at `lock`, which had the solution `old` so far. With
+/// `keeps_all`, a package of `old` stays locked as long as it is installed, even if the request no
+/// longer needs it.
 pub(super) fn solution(
     lock: &Path,
     (problem, plan): (&Problem, &Plan),
@@ -23,7 +24,8 @@ pub(super) fn solution(
 ) -> Result<Solution> {
     let system = &problem.system;
     let installed = base::installed(system)?;
-    // The plan also counts as present what it would only mark as manual, such as kernel headers.
+    // `plan.present` also lists installed packages that no wish names, and that the plan only marks
+    // as manual, such as kernel headers. Those must not be recorded as requested.
     let is_only_manual = |label: &&String| {
         let is_manual = old
             .members
@@ -43,8 +45,9 @@ pub(super) fn solution(
         .filter(|it| it.requested)
         .map(|it| &it.label)
         .chain(present);
-    // A system that the lock was installed on is not its base: that is the system as it was before.
-    let done = old.planned().filter(|(label, package)| {
+    // If the old solution has been installed on this system, its packages must not become part of
+    // the base. The base is the system as it was before.
+    let already_installed = old.planned().filter(|(label, package)| {
         let own = installed.get(*label).filter(|_| problem.has_new_base);
         own.is_some_and(|it| installed_build(it).version.as_str() == package.version)
     });
@@ -54,7 +57,7 @@ pub(super) fn solution(
         old,
         entries: Entries::new(lock, problem, old),
         recommends: system.install_recommends && !plan.request.no_recommends,
-        done: done.map(|(label, _)| label.clone()).collect(),
+        already_installed: already_installed.map(|(label, _)| label.clone()).collect(),
         installed: &installed,
         after: BTreeMap::new(),
         seen: BTreeSet::new(),
@@ -69,14 +72,19 @@ pub(super) fn solution(
         },
     };
     walk.start(plan)?;
-    // Nothing depends on kernel headers, or need depend on an upgraded package of the base.
+    // Following dependencies from the request would miss two kinds of locked package: manual ones
+    // that nothing depends on, such as kernel headers, and upgrades of the base's own packages.
     let is_root = |label: &&String| {
         let is_manual = old.members[*label].install == Install::Manual;
         keeps_all
             || is_manual && !old.requested.contains(*label)
             || old.base.packages.contains_key(*label)
     };
-    let roots = walk.done.iter().filter(is_root).chain(&walk.new.requested);
+    let roots = walk
+        .already_installed
+        .iter()
+        .filter(is_root)
+        .chain(&walk.new.requested);
     for label in Vec::from_iter(roots.cloned()) {
         if !walk.new.remove.contains(&label) {
             walk.keep(&label, &|_| true)?;
@@ -86,6 +94,8 @@ pub(super) fn solution(
     Ok(walk.finish())
 }
 
+/// A walk through the dependencies of the request, which adds each package that it reaches to
+/// `new`.
 struct Walk<'w, 'a> {
     lock: &'w Path,
     problem: &'a Problem,
@@ -93,18 +103,19 @@ struct Walk<'w, 'a> {
     entries: Entries<'w>,
     recommends: bool,
     /// The packages that are installed because the old solution was.
-    done: BTreeSet<String>,
+    already_installed: BTreeSet<String>,
     installed: &'w BTreeMap<String, Package<'a>>,
     /// The system after the plan: for each real or virtual name, the builds that have it.
     after: BTreeMap<&'a str, Vec<(String, Build<'a>)>>,
     seen: BTreeSet<String>,
-    /// The builds whose relations are yet to be followed, and whether that system lacks each.
+    /// The builds whose relations are yet to be followed. The flag marks a fallback whose version
+    /// is not the installed one, and which may therefore need packages that the system lacks.
     pending: VecDeque<(Build<'a>, bool)>,
     new: Solution,
 }
 
 impl<'a> Walk<'_, 'a> {
-    /// Takes in what the plan installs.
+    /// Adds what the plan installs, and works out the system after the plan.
     fn start(&mut self, plan: &Plan<'a>) -> Result<()> {
         let installed = self.installed.iter();
         let mut after =
@@ -134,8 +145,9 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn add_planned(&mut self, label: &String, package: LockedPackage, automatic: bool) {
-        // A status file has no marks, so those of a lock that was installed come from that lock.
-        let automatic = match self.done.contains(label) {
+        // dpkg's status has no automatic marks, so a package that the old lock installed gets its
+        // mark from that lock.
+        let automatic = match self.already_installed.contains(label) {
             true => {
                 self.old.members[label].install == Install::Automatic
                     || self.old.requested.contains(label)
@@ -152,15 +164,16 @@ impl<'a> Walk<'_, 'a> {
             .insert(label.clone(), Member { package, install });
     }
 
-    /// Takes in an installed package that the plan leaves alone.
+    /// Adds an installed package that the plan leaves alone. `fits` says which other builds could
+    /// serve in its place.
     fn keep(&mut self, label: &String, fits: &dyn Fn(&Build) -> bool) -> Result<()> {
         if self.seen.contains(label) {
             return Ok(());
         }
         let package = &self.installed[label];
-        if self.done.contains(label) {
+        if self.already_installed.contains(label) {
             self.add_planned(label, self.old.members[label].package.clone(), true);
-        } else if self.add_spare(label, package, fits)? {
+        } else if self.add_fallback(label, package, fits)? {
             return Ok(());
         }
         self.seen.insert(label.clone());
@@ -169,14 +182,15 @@ impl<'a> Walk<'_, 'a> {
         Ok(())
     }
 
-    /// Takes in a file for a machine that lacks `package`, and says whether there is one.
-    fn add_spare(
+    /// Adds a fallback file, for a machine that lacks `package`. Returns false if no source has one
+    /// that `fits`.
+    fn add_fallback(
         &mut self,
         label: &str,
         package: &Package<'a>,
         fits: &dyn Fn(&Build) -> bool,
     ) -> Result<bool> {
-        let Some((entry, build)) = self.entries.spare(label, package, fits)? else {
+        let Some((entry, build)) = self.entries.fallback(label, package, fits)? else {
             return Ok(false);
         };
         let is_installed =
@@ -191,6 +205,7 @@ impl<'a> Walk<'_, 'a> {
         Ok(true)
     }
 
+    /// Follows the relations of each pending build, until none is left.
     fn follow(&mut self) -> Result<()> {
         use RelationKind::{Depends, PreDepends, Recommends};
         while let Some((build, is_stand_in)) = self.pending.pop_front() {
@@ -205,8 +220,8 @@ impl<'a> Walk<'_, 'a> {
         Ok(())
     }
 
-    /// Takes in what meets `group`. A version that stands in for the base's may need what the
-    /// base lacks, and then `may_add` that.
+    /// Adds the package that meets `group`, a dependency of `dependent`. With `may_add`, that may
+    /// be one which the system does not have.
     fn meet(&mut self, group: Group<'a>, dependent: &Build, may_add: bool) -> Result<()> {
         let system = &self.problem.system;
         let relations = group.alternatives().collect::<Result<Vec<_>>>()?;
@@ -231,7 +246,7 @@ impl<'a> Walk<'_, 'a> {
                 let label = base::label(name, package.arch, system.native());
                 let could_fit = package.offers.iter().any(|it| fits(&it.build));
                 if could_fit
-                    && (self.seen.contains(&label) || self.add_spare(&label, &package, &fits)?)
+                    && (self.seen.contains(&label) || self.add_fallback(&label, &package, &fits)?)
                 {
                     return Ok(());
                 }
@@ -240,11 +255,14 @@ impl<'a> Walk<'_, 'a> {
         Ok(())
     }
 
-    /// Takes out of the base what the old solution did to it.
+    /// Restores the base to what it was before the old solution was installed on it.
     fn finish(mut self) -> Solution {
         let planned = Vec::from_iter(self.new.planned().map(|(label, _)| label.clone()));
         let packages = &mut self.new.base.packages;
-        for label in planned.into_iter().filter(|it| self.done.contains(it)) {
+        for label in planned
+            .into_iter()
+            .filter(|it| self.already_installed.contains(it))
+        {
             packages.remove(&label);
             packages.extend(
                 self.old

@@ -13,7 +13,7 @@ pub(super) struct Entries<'e> {
     lock: &'e Path,
     problem: &'e Problem,
     old: &'e Solution,
-    /// That of each of the system's lists.
+    /// The lock's name for the repository of each of the system's lists.
     repositories: Vec<Option<String>>,
 }
 
@@ -40,13 +40,13 @@ impl<'e> Entries<'e> {
         let new = entry(build, list, recorded(self.lock, &list.origin))?;
         let old = self.old.members.get(label).map(|it| &it.package);
         let is_same = |old: &LockedPackage| old.file().checksum == new.file().checksum;
-        let Some(old) = old.filter(|old| is_same(old) || !self.problem.lifts(label)) else {
+        let Some(old) = old.filter(|old| is_same(old) || !self.problem.may_move(label)) else {
             return Ok(new);
         };
         let lists = self.problem.system.lists().iter().zip(&self.repositories);
         for (list, repository) in lists.filter(|it| *it.1 == old.repository) {
             for other in list
-                .namesakes(build)?
+                .builds_of_version(build)?
                 .iter()
                 .filter(|it| it.has_fields_of(build))
             {
@@ -59,9 +59,10 @@ impl<'e> Entries<'e> {
         Ok(new)
     }
 
-    /// The entry and build for a machine that lacks a package of the base, if a source has one that
-    /// `fits`. The base's own version comes first, but an archive seldom keeps that for long.
-    pub fn spare<'a>(
+    /// The fallback for a package of the base: the entry and the build for a machine that lacks the
+    /// package, if a source has a build that `fits`. The base's own version is preferred, then the
+    /// one that was locked, then apt's choice.
+    pub fn fallback<'a>(
         &self,
         label: &str,
         package: &Package<'a>,
@@ -71,7 +72,7 @@ impl<'e> Entries<'e> {
             .old
             .members
             .get(label)
-            .filter(|_| !self.problem.lifts(label));
+            .filter(|_| !self.problem.may_move(label));
         let rank = |&(at, offer): &(usize, &Offer)| {
             let was_locked =
                 old.is_some_and(|it| it.package.version == offer.build.version.as_str());

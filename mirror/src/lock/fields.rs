@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use gpusolve_archive::{Field, Result, Stanza, is_name};
 
-/// A field that this format does not have would be lost when the lock is next written.
+/// Fails on a field that is not among `known`, since it would be lost when the lock is next
+/// written.
 pub(super) fn only_fields(stanza: Stanza, known: &[&str]) -> Result<()> {
     stanza.fields().try_for_each(|field| match field? {
         field if known.iter().any(|name| field.is(name)) => Ok(()),
@@ -22,6 +23,7 @@ pub(super) fn exactly<'a, const N: usize>(
     stanza.pick(names)
 }
 
+/// Fails if `text`, which comes from `field`, has a control character.
 pub(super) fn plain_text(field: Field, text: String) -> Result<String> {
     match text.contains(char::is_control) {
         true => Err(field.error("it holds a control character")),
@@ -86,7 +88,7 @@ pub(super) fn text(field: Option<Field>) -> Result<String> {
     Ok(undotted(lines(field)?.iter().map(String::as_str)))
 }
 
-/// The text that the lines of such a field stand for.
+/// Joins the lines of a field that holds a file's text, and turns each lone dot into an empty line.
 pub(super) fn undotted<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     let lines = lines.map(str::trim);
     lines

@@ -20,7 +20,8 @@ pub(super) fn read(header: Stanza, body: &[Stanza]) -> Result<Lock> {
     if let Some(field) = options {
         read_options(field, &mut request)?;
     }
-    // Format 1 left `--upgrade` out, and only this can have been the request then.
+    // Format 1 did not record `--upgrade`. A request with no wishes and no `--fix-broken` can only
+    // have been that.
     request.upgrade = request.wishes.is_empty() && !request.fix_broken;
     let mut architectures = lines(architectures)?.into_iter();
     let mut solution = Solution {
@@ -70,7 +71,8 @@ fn read_options(field: Field, request: &mut Request) -> Result<()> {
     Ok(())
 }
 
-/// Format 1 does not say which packages were asked for, but the request's names do.
+/// Whether a wish of `request` names `package`, or a name that it provides. Format 1 does not
+/// record which packages were asked for.
 fn is_requested(package: &LockedPackage, request: &Request, native: &str) -> bool {
     let provided = package
         .field("Provides")

@@ -13,7 +13,8 @@ use super::{LockedPackage, Solution};
 use crate::{Client, Repository, Trust, Updater};
 
 impl Sources {
-    /// Reads the repositories from position `first` on, each under the keys that the lock has for it.
+    /// Gives `system` the lists of the repositories from position `first` on. Each signature is
+    /// checked with the keys that the lock has for that repository.
     pub(super) fn add_lists(
         &self,
         (lock, first): (&Path, usize),
@@ -54,6 +55,7 @@ impl Sources {
         Ok(())
     }
 
+    /// Gives `system` the recorded pins.
     pub(super) fn set_pins(&self, lock: &Path, system: &mut System) -> Result<()> {
         let name = format!("the pins in {}", lock.display());
         let mut preferences = Preferences::default();
@@ -94,8 +96,9 @@ fn index<'a>(lock: &Path, packages: impl IntoIterator<Item = &'a LockedPackage>)
     Index::new(Document::from_bytes(name, String::from_iter(stanzas))?)
 }
 
-/// Offers `packages` as the lock describes them. Each keeps the origin that its repository has in
-/// `system`, so that pins still match, and counts as in the release that `request` asks it from.
+/// Offers `packages` to `system` as the lock describes them. Each keeps the origin that its
+/// repository has in `system`, so that pins still match. One that `request` asks for as
+/// `NAME/RELEASE` counts as being in that release.
 pub(super) fn offer<'a>(
     lock: &Path,
     packages: impl Iterator<Item = &'a LockedPackage>,
@@ -132,13 +135,14 @@ pub(super) fn recorded(lock: &Path, origin: &Origin) -> Option<String> {
 }
 
 impl Solution {
-    /// The packages whose locked file no list of `system` has any more. One that `must_be_deleted`
-    /// counts only while its repository is still a source, and not if that was left behind.
+    /// The packages whose locked file is no longer in any list of `system`, and which the lock
+    /// should therefore offer itself. Where `needs_own_repository` holds for a label, the package counts
+    /// only if its own repository is still among the sources, and has dropped it.
     pub(super) fn lost(
         &self,
         lock: &Path,
         system: &System,
-        must_be_deleted: &dyn Fn(&str) -> bool,
+        needs_own_repository: &dyn Fn(&str) -> bool,
     ) -> Result<BTreeSet<String>> {
         let lists = system.lists().iter();
         let lists = Vec::from_iter(lists.map(|list| (list, recorded(lock, &list.origin))));
@@ -146,12 +150,13 @@ impl Solution {
         let mut lost = BTreeSet::new();
         for ((label, member), stanza) in self.members.iter().zip(index.document().stanzas()) {
             let (locked, own) = (Build::parse(stanza)?, &member.package.repository);
-            let mut is_lost = !must_be_deleted(label) || lists.iter().any(|it| it.1 == *own);
+            let mut is_lost = !needs_own_repository(label) || lists.iter().any(|it| it.1 == *own);
             for (list, repository) in &lists {
-                // Other bytes in its own repository are for the user to accept or not.
-                let namesakes = list.namesakes(&locked)?;
-                is_lost &=
-                    !(namesakes.iter()).any(|it| repository == own || it.is_same_build(&locked));
+                // A version that its own repository now has as another file is not lost. The user
+                // is asked whether to accept that file.
+                let builds_of_version = list.builds_of_version(&locked)?;
+                is_lost &= !(builds_of_version.iter())
+                    .any(|it| repository == own || it.is_same_build(&locked));
             }
             lost.extend(is_lost.then(|| label.clone()));
         }

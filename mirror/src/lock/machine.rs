@@ -54,8 +54,8 @@ impl fmt::Display for Drift {
     }
 }
 
-/// A package that a lock's base supplied, for a system that lacks it.
-pub struct Spare<'a> {
+/// A file for a package that a lock's base supplied, to install on a system that lacks the package.
+pub struct Fallback<'a> {
     /// Its name, with the architecture if that is foreign.
     pub label: &'a str,
     /// Its file.
@@ -183,7 +183,8 @@ impl Lock {
             no_recommends: self.request.no_recommends || !solution.base.install_recommends,
             no_remove: self.request.no_remove,
             unhold: self.request.unhold.clone(),
-            // The rules of a GPU stack had their say when the lock was made.
+            // The GPU rules were applied when the lock was made, and must not change its packages
+            // now.
             gpu: GpuOptions {
                 no_inference: true,
                 ..GpuOptions::default()
@@ -192,8 +193,8 @@ impl Lock {
         })
     }
 
-    /// Makes a plan for [`offer`](Self::offer)'s request, which names every package, say which the
-    /// lock's own request names.
+    /// Corrects a plan for the request from [`offer`](Self::offer). That request names every locked
+    /// package, so the plan would report them all as requested, and mark them all as manual.
     pub fn adjust(&self, plan: &mut Plan, system: &System) {
         let Some(solution) = self.solution(system.native()) else {
             return;
@@ -224,11 +225,11 @@ impl Solution {
     }
 
     /// The base's packages that the request relies on, and that the lock at `path` has a file for.
-    pub fn spares(&self, path: &Path) -> Vec<Spare<'_>> {
+    pub fn fallbacks(&self, path: &Path) -> Vec<Fallback<'_>> {
         let members = self.members.iter();
         let supplied =
             members.filter(|it| !it.1.is_planned() && self.base.packages.contains_key(it.0));
-        let spares = supplied.map(|(label, member)| Spare {
+        let fallbacks = supplied.map(|(label, member)| Fallback {
             label,
             package: &member.package,
             repository: member
@@ -238,6 +239,6 @@ impl Solution {
                 .map(|it| resolve(path, it)),
             automatic: !self.requested.contains(label),
         });
-        spares.collect()
+        fallbacks.collect()
     }
 }

@@ -32,7 +32,7 @@ use gpusolve_archive::{Document, Error, Result, Stanza};
 use gpusolve_solver::Request;
 
 pub use base::label;
-pub use machine::{Drift, Spare};
+pub use machine::{Drift, Fallback};
 pub use package::LockedPackage;
 pub(crate) use places::address_in;
 pub use problem::Problem;
@@ -59,7 +59,7 @@ pub struct Lock {
     request: Request,
     sources: Sources,
     solutions: Vec<Solution>,
-    /// Those of all solutions.
+    /// The packages of all solutions, each file once.
     packages: Vec<LockedPackage>,
 }
 
@@ -96,7 +96,8 @@ impl Lock {
                 format_args!("this is not a lock file, which opens with '{MARK}: {FORMAT}'");
             return Err(document.error_at(document.bytes(), cause));
         };
-        // Nothing else is looked at first, since a later format may have changed anything else.
+        // The format's number is read before anything else, since a later format may have changed
+        // all the rest.
         let mut fields = header.fields().map_while(Result::ok);
         let mark = fields.find(|field| field.is(MARK)).expect("recognised");
         let read = match mark.number::<u64>()? {
@@ -150,7 +151,8 @@ impl Lock {
         self.solutions.iter().find(|it| it.arch == arch)
     }
 
-    /// Writes the lock in one step. A file that is there keeps its mode, and a link its place.
+    /// Writes the lock atomically. An existing file keeps its mode, and a link is written through.
+    /// It fails if the text would not read back as the same lock.
     pub fn save(&self, path: &Path) -> Result<()> {
         let text = self.to_string();
         if Self::read(&Document::from_bytes(path.display().to_string(), &*text)?)? != *self {

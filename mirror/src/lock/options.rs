@@ -8,7 +8,8 @@ use gpusolve_solver::{Card, GpuOptions, Market, PciId, Request};
 
 use super::fields::{Writer, exactly, line, parsed};
 
-/// A part of a request that is kept as one field, an item to a line. With no item it is not given.
+/// A part of a request that is kept as one field, with an item on each line. It has no items where
+/// the option was not given.
 pub(super) trait Setting {
     fn items(&self) -> Vec<String>;
     fn set(&mut self, items: &[String]) -> Result<(), String>;
@@ -115,7 +116,7 @@ pub(super) fn values(request: &Request) -> Vec<(&'static str, Vec<String>)> {
     values.chain([("Card", cards.collect())]).collect()
 }
 
-/// `given`, with what `recorded` has wherever it says nothing.
+/// `given`, with each option that it leaves unset taken from `recorded`.
 pub(super) fn merged(mut given: Request, recorded: &Request) -> Request {
     for ((_, own), (_, items)) in settings(&mut given).into_iter().zip(values(recorded)) {
         if own.items().is_empty() {

@@ -10,14 +10,14 @@ use gpusolve_solver::Locked;
 use super::fields::{line, only_fields, plain_text};
 use crate::digest;
 
-/// What identifies the package and its file.
+/// The fields that identify the package and its file.
 #[rustfmt::skip]
 const OWN: [&str; 9] = [
     "Package", "Version", "Architecture", "Repository", "Origin", "Filename", "Size", "SHA256",
     "SHA512",
 ];
 
-/// What apt and the solver need to know of a package besides.
+/// The other fields that a lock copies from an index, because apt or the solver needs them.
 #[rustfmt::skip]
 pub(super) const CARRIED: [&str; 18] = [
     "Source", "Multi-Arch", "Essential", "Protected", "Important", "Priority", "Installed-Size",
@@ -100,7 +100,7 @@ impl LockedPackage {
         })
     }
 
-    /// This very build, as one for the solver to prefer.
+    /// This exact build, as one for the solver to prefer.
     pub(super) fn preference(&self) -> Locked {
         Locked {
             name: self.name.clone(),
@@ -123,7 +123,7 @@ impl LockedPackage {
 
     /// The file's digest as apt writes it, such as `SHA256:` and the digits.
     pub fn digest(&self) -> String {
-        let spelled = self.file.checksum.iter().map(digest::spell);
+        let spelled = self.file.checksum.iter().map(digest::name_and_digits);
         spelled
             .map(|(name, digits)| format!("{name}:{digits}"))
             .collect()
@@ -160,7 +160,7 @@ impl LockedPackage {
         }
         writeln!(out, "Filename: {}", self.file.path.display())?;
         let size = self.file.size.map(|size| ("Size", size.to_string()));
-        let checksum = self.file.checksum.as_ref().map(digest::spell);
+        let checksum = self.file.checksum.as_ref().map(digest::name_and_digits);
         (size.iter().chain(&checksum).chain(&self.carried))
             .try_for_each(|(name, value)| writeln!(out, "{name}: {value}"))
     }

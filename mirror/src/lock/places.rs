@@ -38,7 +38,7 @@ pub(super) fn path_in(lock: &Path, path: &str) -> PathBuf {
 }
 
 /// How the lock at `lock` names the repository of a list: an HTTP URL as it is, and a folder by its
-/// path from the lock's own. It has no name for what only apt can reach.
+/// path from the lock's own. It is `None` for a scheme that only apt can read, such as `cdrom:`.
 pub(super) fn repository_in(lock: &Path, repository: &str) -> Option<String> {
     if is_path(repository) {
         return path_from(lock, repository.as_ref());
@@ -57,7 +57,8 @@ pub(super) fn repository_in(lock: &Path, repository: &str) -> Option<String> {
     }
 }
 
-/// The first URL in a list of mirrors, such as cloud images have, unless that is kept secret.
+/// The first URL in a list of mirrors, such as cloud images have. A list that other users may not
+/// read could hold a token, and gives none.
 fn first_mirror(list: &Path) -> Option<String> {
     let is_public = list.metadata().ok()?.permissions().mode() & 0o004 != 0;
     let text = std::fs::read_to_string(list).ok().filter(|_| is_public)?;
@@ -76,7 +77,7 @@ pub(super) fn resolve(lock: &Path, repository: &str) -> String {
     }
 }
 
-/// The same as a URL, in which variables are not yet filled in.
+/// A lock's repository as a URL, in which variables are not yet filled in.
 pub(super) fn url_in(lock: &Path, repository: &str) -> Result<String, AddressError> {
     match is_path(repository) {
         true => Ok(address_in(lock, repository)?.to_string()),
@@ -84,7 +85,7 @@ pub(super) fn url_in(lock: &Path, repository: &str) -> Result<String, AddressErr
     }
 }
 
-/// The same as an address to download from.
+/// A lock's repository as an address to download from.
 pub(crate) fn address_in(lock: &Path, repository: &str) -> Result<Address, AddressError> {
     match is_path(repository) {
         true => Address::of_path(&path_in(lock, repository)),

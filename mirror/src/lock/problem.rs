@@ -1,4 +1,4 @@
-//! How a lock bears on the plan for one architecture.
+//! Sets up the plan for one architecture of a lock: which versions to keep, and which to let move.
 
 use std::collections::BTreeSet;
 
@@ -12,21 +12,21 @@ use super::{Solution, Update, lists};
 
 /// What to plan for one architecture of a lock.
 pub struct Problem {
-    /// The base, with the sources and the locked versions that those have lost.
+    /// The base, with the sources' lists and with the locked versions that those no longer have.
     pub system: System,
     /// The request, with the versions to keep.
     pub request: Request,
-    /// The files that `system` was read from, as far as it was.
+    /// The files that `system` was read from. What the lock supplied is not among them.
     pub inputs: Inputs,
     /// Whether what is installed was read in this run, and is not the base that the lock records.
     pub has_new_base: bool,
     pub(super) foreign: Vec<String>,
     /// The locked packages that may move.
-    lifted: BTreeSet<String>,
+    movable: BTreeSet<String>,
 }
 
 impl Problem {
-    /// A problem that no lock bears on.
+    /// A problem without a lock.
     pub fn new(system: System, request: Request, inputs: Inputs) -> Self {
         let foreign = system.architectures()[1..]
             .iter()
@@ -34,21 +34,22 @@ impl Problem {
         Self {
             foreign: foreign.cloned().collect(),
             has_new_base: true,
-            lifted: BTreeSet::new(),
+            movable: BTreeSet::new(),
             system,
             request,
             inputs,
         }
     }
 
-    pub(super) fn lifts(&self, label: &str) -> bool {
-        self.lifted.contains(label)
+    /// Whether the package with `label` may move from its locked version.
+    pub(super) fn may_move(&self, label: &str) -> bool {
+        self.movable.contains(label)
     }
 }
 
 impl Update<'_> {
     /// Whether the run asks for a package's best version in place of the locked one.
-    pub(super) fn lifts(&self, label: &str) -> bool {
+    pub(super) fn may_move(&self, label: &str) -> bool {
         self.upgrades || self.edits.upgrade.iter().any(|name| means(name, label))
     }
 
@@ -56,6 +57,8 @@ impl Update<'_> {
         self.old.as_ref()?.solution(system.native())
     }
 
+    /// The problem for `system`. The two flags say whether this run names a base and sources of its
+    /// own, in place of the lock's.
     pub(super) fn problem(
         &self,
         system: System,
@@ -75,9 +78,10 @@ impl Update<'_> {
                 let mut wishes = self.request.wishes.iter();
                 wishes.any(|it| it.action == from_file && means(&it.name, label))
             };
-            let must_be_deleted = |label: &str| has_new_sources && !is_file(label);
-            let lost = old.lost(self.path, &problem.system, &must_be_deleted)?;
-            // A version that was withdrawn is not the best, unless it is the only one.
+            let needs_own_repository = |label: &str| has_new_sources && !is_file(label);
+            let lost = old.lost(self.path, &problem.system, &needs_own_repository)?;
+            // A package that is to be upgraded is not offered its withdrawn version, unless it has
+            // no other.
             let has_others = |label: &str| {
                 !problem
                     .system
@@ -86,30 +90,33 @@ impl Update<'_> {
             };
             let lost = Vec::from_iter(
                 lost.iter()
-                    .filter(|it| !self.lifts(it) || is_file(it) || !has_others(it)),
+                    .filter(|it| !self.may_move(it) || is_file(it) || !has_others(it)),
             );
             let packages = lost.into_iter().map(|label| &old.members[label].package);
             lists::offer(self.path, packages, &self.request, &mut problem.system)?;
             self.prefer_locked(old, &problem.system, &mut problem.request)?;
             problem
-                .lifted
-                .extend(old.members.keys().filter(|it| self.lifts(it)).cloned());
+                .movable
+                .extend(old.members.keys().filter(|it| self.may_move(it)).cloned());
         }
         Ok(problem)
     }
 
+    /// Has `request` keep the versions of `old` and of the base, except those that are to be
+    /// upgraded.
     fn prefer_locked(&self, old: &Solution, system: &System, request: &mut Request) -> Result<()> {
         let installed = installed(system)?;
-        let planned = old.planned().filter(|(label, _)| !self.lifts(label));
+        let planned = old.planned().filter(|(label, _)| !self.may_move(label));
         request.locked = planned.map(|(_, package)| package.preference()).collect();
-        // The base's versions are part of the lock too, except where a new wish asks for the best.
+        // The base's versions stay too. The exception is a package that a new wish names, which
+        // gets its best version.
         let old_wishes = Vec::from_iter(self.old.iter().flat_map(|it| &it.request.wishes));
         let new_wishes =
             Vec::from_iter(request.wishes.iter().filter(|it| !old_wishes.contains(it)));
         for (label, own) in &installed {
             let is_planned = old.members.get(label).is_some_and(|it| it.is_planned());
             if !is_planned
-                && !self.lifts(label)
+                && !self.may_move(label)
                 && !new_wishes.iter().any(|it| package(it) == *label)
             {
                 request.locked.push(preference(own));
@@ -119,7 +126,8 @@ impl Update<'_> {
         let named = self.edits.upgrade.iter();
         let named =
             named.flat_map(|name| labels.iter().copied().filter(|label| means(name, label)));
-        // What is not installed gets its best version anyway, once nothing is locked.
+        // Only an installed package needs to be named for an upgrade. Any other gets its best
+        // version as soon as it is not locked.
         let all = old
             .members
             .keys()

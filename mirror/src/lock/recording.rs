@@ -1,4 +1,4 @@
-//! Takes down the sources that a run names, with their keys and without their secrets.
+//! Records the sources that a run names, with their public keys and without their credentials.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,8 @@ pub struct Named<'a> {
     pub arches: &'a [String],
     /// More sources.
     pub repositories: &'a [Repository],
-    /// The keys of those that name none. Without any, they are this machine's.
+    /// The keyrings for the `repositories` that name none. If this is empty too, they use this
+    /// machine's.
     pub keyrings: &'a [PathBuf],
     /// Files that extend the facts about GPU stacks.
     pub facts: &'a [PathBuf],
@@ -56,8 +57,9 @@ impl Named<'_> {
         Ok(texts)
     }
 
-    /// The repositories and indexes, for the lock at `lock`: first those that are named, and then
-    /// those of `system`'s apt. It also gives the number of the first kind.
+    /// The repositories and indexes to record in the lock at `lock`: first the repositories that
+    /// the run names, and then those of `system`'s apt. The number says how many are of the first
+    /// kind.
     pub(super) fn sources(&self, lock: &Path, system: &System) -> Result<(Sources, usize)> {
         let mut recorder = Recorder {
             lock,
@@ -73,10 +75,10 @@ impl Named<'_> {
                 Base::Root(root) => Config::load(root, None)?,
                 _ => Config::of_machine()?,
             };
-            (system.sources.iter()).try_for_each(|source| recorder.apts(source, &config))?;
+            (system.sources.iter()).try_for_each(|source| recorder.apt_source(source, &config))?;
         }
         let mut sources = recorder.sources;
-        // A pipe cannot be read again. The lock's own packages are then all that is on offer.
+        // An index that came through a pipe cannot be read again, and is not recorded.
         let lasting = self
             .inputs
             .indexes
@@ -96,6 +98,7 @@ struct Recorder<'a> {
 }
 
 impl Recorder<'_> {
+    /// Records a repository from the command line.
     fn named(&mut self, repository: &Repository, keyrings: &[PathBuf]) -> Result<()> {
         let line = &repository.line;
         let mut source = Source::new(&line.uri, &line.suite, &line.components);
@@ -108,9 +111,12 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn apts(&mut self, source: &apt::Source, config: &Config) -> Result<()> {
+    /// Records one of apt's sources. If its URL is secret or its keys are unknown, the sources are
+    /// marked as incomplete instead.
+    fn apt_source(&mut self, source: &apt::Source, config: &Config) -> Result<()> {
         let options = &source.options;
-        // A root that only holds apt's state leaves its keys and local repositories outside.
+        // A path is looked for under the root first. A root that holds only apt's state has its
+        // keys and local repositories outside.
         let local = |path: &Path| {
             Some(config.under_root(path))
                 .filter(|it| it.exists())
@@ -129,7 +135,8 @@ impl Recorder<'_> {
                 let files = keys.iter().map(|key| local(key.as_ref()));
                 self.keyrings(&Vec::from_iter(files)).ok()
             }
-            // A fingerprint picks one of apt's keys, and recording them all would trust too many.
+            // `Signed-By` has a fingerprint, which picks one of apt's keys. Recording all of those
+            // would trust too many.
             Some(_) => None,
         };
         let Some((repository, signed_by)) = source.repository().zip(signed_by) else {
@@ -177,7 +184,8 @@ impl Recorder<'_> {
         }
     }
 
-    /// Like apt, this goes on without a keyring that is empty, unreadable or in another format.
+    /// Records the keyrings that apt trusts for a source without `Signed-By`. Like apt, this goes
+    /// on without one that is empty, unreadable or in another format.
     fn usual_keyrings(&mut self, config: &Config) -> Result<Vec<String>> {
         let files = config.keyrings()?;
         Ok(files
@@ -199,7 +207,7 @@ impl Recorder<'_> {
     /// Records a keyring under `name` or a variant of that, and returns what it is called.
     fn keyring(&mut self, name: &str, document: &Document) -> Result<String> {
         let packets = key_packets(document)?;
-        // These open a secret key's packet, in the old and the new format.
+        // These are the first bytes of a secret key's packet, in OpenPGP's old and new formats.
         if let [0x94..=0x97 | 0xc5, ..] = packets[..] {
             let cause = "this is a secret key, which a lock must not hold; export the public one";
             return Err(Error::new(document.name(), cause));

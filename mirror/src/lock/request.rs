@@ -29,8 +29,8 @@ pub(super) fn means(name: &str, label: &str) -> bool {
     label == name || label.split(':').next() == Some(name)
 }
 
-/// The request to record. Wishes in `given` state it afresh; without any, its options only
-/// override the lock's.
+/// The request to record. If `given` has wishes, it replaces the request of `old`. If it has none,
+/// its options only override those of `old`.
 pub(super) fn compose(
     given: Request,
     old: Option<&Lock>,
@@ -38,7 +38,8 @@ pub(super) fn compose(
 ) -> Result<Request, String> {
     let mut request = match old.map(|lock| &lock.request) {
         None => given,
-        // Here `upgrade` moves the lock's own packages, and does not ask for the base's too.
+        // `--upgrade` without wishes moves the lock's own packages. It is not recorded, since a
+        // recorded one would upgrade the whole base too.
         Some(old) if given.wishes.is_empty() => merged(
             Request {
                 upgrade: false,
@@ -86,9 +87,13 @@ pub(super) fn compose(
     Ok(request)
 }
 
-/// The options that say what a run which states `new` in place of `old`'s request seems to mean, if
-/// carrying it out would lose much of the lock by an oversight. They come with the way to insist.
-pub(super) fn oversight(
+/// Catches a run that replaces the request of `old` by mistake, as `plan --lock FILE extra` does
+/// where `--add extra` was meant. It counts as one if wishes are left out, and either most of the
+/// packages would go or it looks like an upgrade of locked packages.
+///
+/// Returns the options that seem to have been meant, and those that really make the request
+/// `new`'s.
+pub(super) fn likely_mistake(
     old: &Lock,
     new: &Lock,
     upgrades: bool,
@@ -130,8 +135,8 @@ pub(super) fn oversight(
     let dropping = omitted
         .iter()
         .flat_map(|wish| option("--drop", package(wish)));
-    let insisting = dropping
+    let deliberate = dropping
         .chain(lacking(new, old).iter().flat_map(add))
         .collect();
-    Some((meant.collect(), insisting))
+    Some((meant.collect(), deliberate))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use gpusolve_archive::Result;
 use gpusolve_solver::Plan;
 
-use super::request::oversight;
+use super::request::likely_mistake;
 use super::{FORMAT, Lock, Problem, Solution, Update, changes, closure};
 
 /// What a lock is to become.
@@ -20,20 +20,20 @@ pub struct Revision {
 #[derive(Debug)]
 pub enum Objection {
     /// The run's request leaves out wishes of the lock's, and much would go with them.
-    Oversight {
+    LikelyMistake {
         /// The options of `plan` that seem to have been meant.
         meant: Vec<String>,
-        /// Those that do change the request so.
-        insisting: Vec<String>,
+        /// The options that make this change on purpose.
+        deliberate: Vec<String>,
     },
-    /// The lock's own request is planned without these of its architectures.
+    /// The run keeps the lock's request, but leaves out some of its architectures, which are these.
     Architectures(Vec<String>),
     /// A repository has other bytes under each of these names and versions than were locked.
     Republished(Vec<String>),
 }
 
 impl Update<'_> {
-    /// The lock that the plans of the problems make.
+    /// The new lock, from each problem and its plan.
     pub fn revise<'p>(&self, solved: &[(&'p Problem, &Plan<'p>)]) -> Result<Revision> {
         let (mut solutions, mut upgraded) = (Vec::new(), BTreeSet::new());
         let (nothing, is_format_1) = (
@@ -43,7 +43,8 @@ impl Update<'_> {
         for &(problem, plan) in solved {
             let old = self.old_solution(&problem.system).unwrap_or(&nothing);
             let new = closure::solution(self.path, (problem, plan), (old, is_format_1))?;
-            // Nothing forces these, so the next plan would leave them as the base has them.
+            // An upgraded package of the base is recorded in the request. No relation forces its
+            // new version, so the next plan would otherwise go back to the base's.
             let is_kept = |label: &&String| {
                 new.base.packages.contains_key(*label) && new.planned().any(|it| it.0 == *label)
             };
@@ -65,12 +66,12 @@ impl Update<'_> {
         let lock = Lock::new(FORMAT, request, self.sources.clone(), solutions);
         let changes = match &self.old {
             None => vec!["it has yet to be written".into()],
-            Some(old) => changes::between(old, &lock, self.named, &|label| self.lifts(label)),
+            Some(old) => changes::between(old, &lock, self.named, &|label| self.may_move(label)),
         };
         Ok(Revision { lock, changes })
     }
 
-    /// What speaks against writing `revision`, if anything.
+    /// Why `revision` should not be written, if there is a reason.
     pub fn objection(&self, revision: &Revision) -> Option<Objection> {
         let (old, new) = (self.old.as_ref()?, &revision.lock);
         let arches = old.solutions.iter().map(|it| it.arch.clone());
@@ -78,10 +79,12 @@ impl Update<'_> {
             return Some(Objection::Architectures(arches.collect()));
         }
         let is_plain = self.restates && self.edits.drop.is_empty();
-        if let Some((meant, insisting)) = oversight(old, new, self.upgrades).filter(|_| is_plain) {
-            return Some(Objection::Oversight { meant, insisting });
+        if let Some((meant, deliberate)) =
+            likely_mistake(old, new, self.upgrades).filter(|_| is_plain)
+        {
+            return Some(Objection::LikelyMistake { meant, deliberate });
         }
-        let swapped = changes::republished(old, new, &|label| self.lifts(label));
+        let swapped = changes::republished(old, new, &|label| self.may_move(label));
         (!swapped.is_empty()).then_some(Objection::Republished(swapped))
     }
 }

@@ -12,8 +12,8 @@ use super::fields::{Writer, exactly, line, names};
 const SOLUTION: [&str; 4] = ["Solution", "Foreign-Architectures", "Requested", "Remove"];
 const INSTALL: &str = "Install";
 
-/// The request's closure on one native architecture. Packages go by their name, with the
-/// architecture if that is foreign.
+/// All that the request needs on one native architecture. Packages go by their
+/// [label](super::label).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Solution {
     /// The native architecture.
@@ -24,7 +24,7 @@ pub struct Solution {
     pub(super) requested: BTreeSet<String>,
     /// The base's packages that go.
     pub(super) remove: BTreeSet<String>,
-    /// Those of the closure that some source has a file for.
+    /// Each package that the request needs, directly or not, and that some source has a file for.
     pub(super) members: BTreeMap<String, Member>,
     pub(super) base: Base,
 }

@@ -46,7 +46,7 @@ pub(super) struct Source {
     pub check_date: bool,
     /// The only packages that count, if there is such a limit.
     pub include: Vec<String>,
-    /// The packages that do not.
+    /// The packages that are ignored.
     pub exclude: Vec<String>,
 }
 
@@ -109,8 +109,8 @@ impl Source {
 }
 
 impl Sources {
-    /// Takes in a stanza whose first field is `kind`, in lower case, and says whether it is one of
-    /// the kinds that belong here.
+    /// Reads a stanza whose first field is `kind`, in lower case. Returns false if that is not a
+    /// kind of stanza that describes sources.
     pub fn read(&mut self, kind: &str, stanza: Stanza) -> Result<bool> {
         let only = || exactly(stanza, [kind]).map(|[field]| field);
         match kind {
@@ -147,7 +147,7 @@ impl Sources {
     }
 
     pub fn write_keyrings(&self, out: &mut Writer) -> fmt::Result {
-        /// These make a line of 76 characters.
+        /// This many bytes make a line of 76 characters in base64.
         const BYTES: usize = 57;
         self.keyrings.iter().try_for_each(|(name, packets)| {
             out.stanza("Keyring", name)?;

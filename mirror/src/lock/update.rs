@@ -66,7 +66,7 @@ impl<'a> Update<'a> {
         self.path
     }
 
-    /// The request, before the lock's versions bear on it.
+    /// The request to record, without the locked versions to keep.
     pub fn request(&self) -> &Request {
         &self.request
     }
@@ -92,28 +92,32 @@ impl<'a> Update<'a> {
     ) -> Result<Vec<Problem>, E> {
         self.require_repositories(named)?;
         // Format 1 has no sources or base to plan from.
-        let own = self.old.clone().filter(|it| it.format > 1);
-        let own = own.as_ref();
+        let recorded = self.old.clone().filter(|it| it.format > 1);
+        let recorded = recorded.as_ref();
         let mut seen = BTreeSet::new();
-        let arches = match (named.arches, own) {
+        let arches = match (named.arches, recorded) {
             ([], None) => vec![None],
-            ([], Some(own)) => own.solutions.iter().map(|it| Some(&it.arch)).collect(),
+            ([], Some(recorded)) => recorded.solutions.iter().map(|it| Some(&it.arch)).collect(),
             (arches, _) => arches
                 .iter()
                 .filter(|&it| seen.insert(it))
                 .map(Some)
                 .collect(),
         };
-        let may_differ = arches.len() > 1 || own.is_some() && named.arches.is_empty();
-        let keeps_sources = own.is_some() && !named.has_sources();
+        // The base may be for another architecture than a solution, if there are several, or if
+        // they come from the lock. That solution then starts with nothing installed.
+        let may_differ = arches.len() > 1 || recorded.is_some() && named.arches.is_empty();
+        let keeps_sources = recorded.is_some() && !named.has_sources();
         let mut problems = Vec::new();
         for arch in arches {
-            let old = own.zip(arch).and_then(|(own, arch)| own.solution(arch));
-            let mut inputs = self.inputs(named, own, old);
+            let old = recorded
+                .zip(arch)
+                .and_then(|(recorded, arch)| recorded.solution(arch));
+            let mut inputs = self.inputs(named, recorded, old);
             inputs.arch = arch.cloned();
             let mut system = load(&inputs)?;
             if problems.is_empty() {
-                self.take_sources(named, own, &system)?;
+                self.take_sources(named, recorded, &system)?;
             }
             let is_foreign = may_differ && !base::is_native(&system)?;
             if is_foreign {
@@ -125,10 +129,10 @@ impl<'a> Update<'a> {
                 let network = (client, inputs.cache.as_deref());
                 (self.sources).add_lists((self.path, self.named), network, &mut system)?;
             }
-            if is_foreign || own.is_some() && !named.has_pins() {
+            if is_foreign || recorded.is_some() && !named.has_pins() {
                 self.sources.set_pins(self.path, &mut system)?;
             }
-            let has_new_base = !is_foreign && (own.is_none() || named.has_base());
+            let has_new_base = !is_foreign && (recorded.is_none() || named.has_base());
             if let Some(old) = old.filter(|_| !has_new_base) {
                 old.base
                     .apply(&self.path.display().to_string(), &mut system)?;
@@ -143,7 +147,8 @@ impl<'a> Update<'a> {
         Ok(problems)
     }
 
-    /// Format 1 has no keys, so its repositories cannot be read; and must not be left out unnoticed.
+    /// Fails if the lock has format 1 and the run does not name its repositories again. That format
+    /// has no keys to read them with, and planning without them would drop packages unnoticed.
     fn require_repositories(&self, named: &Named) -> Result<()> {
         let old = self
             .old
@@ -162,20 +167,22 @@ impl<'a> Update<'a> {
         Err(Error::new(self.path.display(), cause))
     }
 
-    fn inputs(&self, named: &Named, own: Option<&Lock>, old: Option<&Solution>) -> Inputs {
+    /// The files to read a system from: those that the run names, and for the rest, those that the
+    /// lock `recorded` records.
+    fn inputs(&self, named: &Named, recorded: Option<&Lock>, old: Option<&Solution>) -> Inputs {
         let mut inputs = named.inputs.clone();
-        let Some(own) = own.filter(|_| !named.has_root()) else {
+        let Some(recorded) = recorded.filter(|_| !named.has_root()) else {
             return inputs;
         };
         inputs.base = Base::Empty;
         if !named.has_sources() {
-            inputs.indexes = own
+            inputs.indexes = recorded
                 .sources
                 .indexes
                 .iter()
                 .map(|it| path_in(self.path, it))
                 .collect();
-            if own.sources.incomplete {
+            if recorded.sources.incomplete {
                 inputs.base = Base::Machine;
                 inputs.status.get_or_insert("/dev/null".into());
             }
@@ -186,17 +193,24 @@ impl<'a> Update<'a> {
         inputs
     }
 
-    fn take_sources(&mut self, named: &Named, own: Option<&Lock>, system: &System) -> Result<()> {
-        (self.sources, self.named) = match own.filter(|_| !named.has_sources()) {
-            Some(own) => (own.sources.clone(), 0),
+    /// Chooses the sources, pins and facts to record: for each, the run's if it names any, and else
+    /// those of the lock `recorded`.
+    fn take_sources(
+        &mut self,
+        named: &Named,
+        recorded: Option<&Lock>,
+        system: &System,
+    ) -> Result<()> {
+        (self.sources, self.named) = match recorded.filter(|_| !named.has_sources()) {
+            Some(recorded) => (recorded.sources.clone(), 0),
             None => named.sources(self.path, system)?,
         };
-        self.sources.preferences = match own.filter(|_| !named.has_pins()) {
-            Some(own) => own.sources.preferences.clone(),
+        self.sources.preferences = match recorded.filter(|_| !named.has_pins()) {
+            Some(recorded) => recorded.sources.preferences.clone(),
             None => normal_text(&system.preferences_text()),
         };
-        self.sources.facts = match own.filter(|_| named.facts.is_empty()) {
-            Some(own) => own.sources.facts.clone(),
+        self.sources.facts = match recorded.filter(|_| named.facts.is_empty()) {
+            Some(recorded) => recorded.sources.facts.clone(),
             None => named.fact_texts()?,
         };
         Ok(())

@@ -7,14 +7,15 @@ use std::path::PathBuf;
 use gpusolve_archive::manifest::Entry;
 use gpusolve_archive::{Document, Result, Stanza};
 
-use super::folder::{Pool, plain};
+use super::folder::{Pool, without_dots};
 use crate::release::EXTENSIONS;
 use crate::{LockedPackage, Wanted};
 
 pub(super) const INDEX: &str = "Packages";
 
-/// The record has an index's format. A package enters it before its download starts, so that a run
-/// that is killed leaves no file that is unaccounted for.
+/// The file that records which packages gpusolve downloaded, since pruning deletes only those. It
+/// has an index's format. A package enters it before its download starts, so that a killed run
+/// leaves no file unrecorded.
 pub(super) const DOWNLOADS: &str = ".gpusolve-downloads";
 
 /// A package in a list.
@@ -28,7 +29,8 @@ pub(crate) struct Listed {
 /// Packages by their paths.
 pub(crate) type Catalogue = BTreeMap<PathBuf, Listed>;
 
-pub(crate) struct Holdings {
+/// A pool's index, and its record of downloads.
+pub(crate) struct Records {
     pub index: Catalogue,
     pub downloads: Catalogue,
 }
@@ -42,7 +44,7 @@ impl From<&Wanted> for Listed {
     }
 }
 
-impl Holdings {
+impl Records {
     pub fn read(pool: &Pool) -> Result<Self> {
         let plain_first = EXTENSIONS.iter().rev().map(|it| format!("{INDEX}{it}"));
         let index = plain_first.map(|name| open(pool, &name));
@@ -50,7 +52,8 @@ impl Holdings {
         let downloads = match open(pool, DOWNLOADS)? {
             Some(record) => catalogue(Some(&record), |_| true)?,
             None if pool.has(super::publish::BY_HASH.as_ref()) => Catalogue::new(),
-            // The first release of gpusolve kept no record, and wrote no by-hash folder.
+            // A pool from gpusolve 0.1 has neither a record nor a by-hash folder. Its downloads are
+            // told by the form of their stanzas.
             None => catalogue(index.as_ref(), is_from_a_lock)?,
         };
         let index = catalogue(index.as_ref(), |_| true)?;
@@ -62,7 +65,7 @@ impl Holdings {
     }
 }
 
-/// A list as an index.
+/// The text of an index that lists `catalogue`.
 pub(super) fn text(catalogue: &Catalogue) -> Vec<u8> {
     let stanzas = catalogue.values().flat_map(|it| [&it.stanza[..], b"\n\n"]);
     stanzas.collect::<Vec<_>>().concat()
@@ -85,7 +88,7 @@ fn catalogue(document: Option<&Document>, wanted: fn(Stanza) -> bool) -> Result<
             Entry::of_package(stanza)?,
             stanza.bytes().trim_ascii().into(),
         );
-        Ok((plain(&file.path), Listed { file, stanza }))
+        Ok((without_dots(&file.path), Listed { file, stanza }))
     };
     stanzas.filter(|&it| wanted(it)).map(listed).collect()
 }

@@ -22,7 +22,8 @@ pub(crate) struct Pool {
     folder: Dir,
 }
 
-/// A file on its way to a name in the pool. It outlives the process, so that another can go on.
+/// The temporary file that is to become `target`. It is locked while this exists, and outlives a
+/// killed process, so that the next run can resume it.
 pub(crate) struct Partial {
     pub file: File,
     folder: Dir,
@@ -30,17 +31,17 @@ pub(crate) struct Partial {
     target: PathBuf,
 }
 
-/// The right to change a pool's index, until it is dropped.
-pub(crate) struct Turn(Partial);
+/// The lock on a pool's index, which is held until this is dropped.
+pub(crate) struct IndexLock(Partial);
 
-impl Drop for Turn {
+impl Drop for IndexLock {
     fn drop(&mut self) {
         self.0.discard();
     }
 }
 
 /// `path` without its `.` components.
-pub(crate) fn plain(path: &Path) -> PathBuf {
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
     let parts = path.components();
     parts.filter(|&part| part != Component::CurDir).collect()
 }
@@ -56,8 +57,9 @@ impl Pool {
 
     /// The failure of an operation on the file `name`.
     pub fn fault(&self, name: &Path, cause: io::Error) -> Failure {
-        let path = self.path.join(plain(name));
-        // The system's own refusals have a number, and those of cap-std have none.
+        let path = self.path.join(without_dots(name));
+        // cap-std refuses a path that leaves the folder with an error that has no errno, unlike a
+        // refusal by the kernel.
         match (cause.kind(), cause.raw_os_error()) {
             (ErrorKind::PermissionDenied, None) => FailureKind::Local.at(
                 path.display(),
@@ -137,19 +139,22 @@ impl Pool {
     }
 
     /// Waits until no other run is changing the pool, and calls `waiting` first if one is.
-    pub fn take_turn(&self, waiting: &dyn Fn()) -> Result<Turn, Failure> {
-        let held = self.hold(".gpusolve-turn".as_ref(), waiting);
-        held.map(Turn).map_err(|it| self.fault("".as_ref(), it))
+    pub fn lock_index(&self, waiting: &dyn Fn()) -> Result<IndexLock, Failure> {
+        let held = self.lock_partial(".gpusolve-turn".as_ref(), waiting);
+        held.map(IndexLock)
+            .map_err(|it| self.fault("".as_ref(), it))
     }
 
     /// The partial file for `path`, with whatever an earlier run left in it. If another process
     /// is at work on it, this waits.
     pub fn partial(&self, path: &Path) -> io::Result<Partial> {
-        self.hold(path, &|| {})
+        self.lock_partial(path, &|| {})
     }
 
-    fn hold(&self, path: &Path, waiting: &dyn Fn()) -> io::Result<Partial> {
-        let path = plain(path);
+    /// Opens and locks the partial file for `path`, and calls `waiting` first if another process
+    /// has it.
+    fn lock_partial(&self, path: &Path, waiting: &dyn Fn()) -> io::Result<Partial> {
+        let path = without_dots(path);
         let inside = path
             .components()
             .all(|it| matches!(it, Component::Normal(_)));
@@ -162,7 +167,8 @@ impl Pool {
             }
             folder => folder?,
         };
-        // The final name may leave no room for an ending.
+        // The partial file is named after a hash of the final name, which may be too long to take a
+        // suffix.
         let key = hex::encode(&Sha256::digest(target.as_encoded_bytes())[..16]);
         let name = PARTIAL.join(&key);
         let mut options = OpenOptions::new();
@@ -213,7 +219,8 @@ impl Partial {
             .set_len(0)
             .and_then(|()| self.file.write_all(bytes));
         written.inspect_err(|_| self.discard())?;
-        // apt and web servers tell that a file has changed by its date, in whole seconds.
+        // apt and web servers tell that a file has changed by its date, in whole seconds. So the
+        // new file must be at least a second newer than the old one.
         let old = self
             .folder
             .metadata(&self.target)

@@ -9,8 +9,8 @@ pub(crate) mod sign;
 
 use std::path::Path;
 
-pub(crate) use catalogue::{Catalogue, Holdings, Listed};
-pub(crate) use folder::{Partial, Pool, plain};
+pub(crate) use catalogue::{Catalogue, Listed, Records};
+pub(crate) use folder::{Partial, Pool, without_dots};
 pub(crate) use others::Others;
 pub use publish::Signed;
 

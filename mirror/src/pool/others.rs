@@ -7,46 +7,48 @@ use gpusolve_archive::Result;
 use gpusolve_archive::manifest::Entry;
 use gpusolve_hasher::Verdict;
 
-use super::{Catalogue, Holdings, Pool};
+use super::{Catalogue, Pool, Records};
 
 pub(crate) struct Others {
     /// Those for the new index.
     pub listed: Catalogue,
     /// Those to delete.
-    pub doomed: Vec<PathBuf>,
+    pub to_delete: Vec<PathBuf>,
     /// Those that pruning leaves, because gpusolve did not put them there as they are.
     pub spared: BTreeSet<PathBuf>,
 }
 
 impl Others {
-    /// Sorts the packages of `holdings` that are in the pool and not among `wanted`.
+    /// Sorts the packages of `records` that are in the pool and not among `wanted`.
     pub fn of(
         pool: &Pool,
-        holdings: &Holdings,
+        records: &Records,
         wanted: &Catalogue,
         prune: bool,
         examine: impl FnOnce(&[&Entry]) -> Result<Vec<Verdict>>,
     ) -> Result<Self> {
         let is_other = |path: &PathBuf| !wanted.contains_key(path) && pool.has(path);
-        let mut listed = holdings.index.clone();
+        let mut listed = records.index.clone();
         listed.retain(|path, _| is_other(path));
         // A download is hashed before it is deleted, in case someone has put another file in its
-        // place; and before it is listed, if the run that claimed it was killed or failed.
+        // place. One that the index lacks is hashed before it is listed, since the run that started
+        // it was killed or failed.
         let unsure = |path: &PathBuf| is_other(path) && (prune || !listed.contains_key(path));
-        let downloads = Vec::from_iter(holdings.downloads.iter().filter(|it| unsure(it.0)));
+        let downloads = Vec::from_iter(records.downloads.iter().filter(|it| unsure(it.0)));
         let verdicts = examine(&Vec::from_iter(downloads.iter().map(|it| &it.1.file)))?;
 
-        let (mut doomed, mut spared) = (Vec::new(), BTreeSet::new());
+        let (mut to_delete, mut spared) = (Vec::new(), BTreeSet::new());
         for ((path, download), verdict) in downloads.into_iter().zip(verdicts) {
             match (prune, matches!(verdict, Verdict::Ok)) {
                 (false, true) => _ = listed.insert(path.clone(), download.clone()),
                 (false, false) => {}
                 (true, true) => {
                     listed.remove(path);
-                    doomed.push(path.clone());
+                    to_delete.push(path.clone());
                 }
                 (true, false) => {
-                    // The entry stays only if whoever replaced the file has rewritten it too.
+                    // Someone has replaced the file. Its stanza stays in the index only if they
+                    // have updated that too.
                     if (listed.get(path)).is_some_and(|it| !it.file.contradicts(&download.file)) {
                         listed.remove(path);
                     }
@@ -57,7 +59,7 @@ impl Others {
         spared.extend(listed.keys().filter(|_| prune).cloned());
         Ok(Self {
             listed,
-            doomed,
+            to_delete,
             spared,
         })
     }

@@ -12,7 +12,7 @@ use super::catalogue::Catalogue;
 use super::folder::Pool;
 use crate::{CHECKPOINTS, checkpoints};
 
-/// Those of `paths` that are no way to a file of `index`. Links can give one file several paths.
+/// Those of `paths` that do not lead to a file of `index`. Links can give one file several paths.
 pub(crate) fn unneeded(pool: &Pool, mut paths: Vec<PathBuf>, index: &Catalogue) -> Vec<PathBuf> {
     let real = |path: &PathBuf| pool.path().join(path).canonicalize().ok();
     let needed: HashSet<_> = index.keys().filter_map(real).collect();

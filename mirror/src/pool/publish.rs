@@ -18,26 +18,28 @@ use crate::release::OWN_NAMES;
 
 pub(super) const BY_HASH: &str = "by-hash/SHA256";
 
-/// The fields of a release that its owner may set, and that each new one takes over. apt asks its
-/// user before it accepts a change to some of them.
+/// The fields of a release that the pool's owner may set, and that are copied into each new
+/// release. apt asks its user before it accepts a change to some of them.
 #[rustfmt::skip]
 const KEPT_FIELDS: [&str; 8] = [
     "Origin", "Label", "Suite", "Version", "Codename", "Description", "NotAutomatic",
     "ButAutomaticUpgrades",
 ];
 
-/// Copies by digest stay this long, and after that, those of the last two releases.
+/// An old index's copy by digest stays at least this long, for clients that have just read an old
+/// release.
 const RECENT: Duration = Duration::from_secs(3600);
+/// How many copies stay for longer than that: both forms of the index, for two releases.
 const OLDER_COPIES: usize = 4;
 
 /// What became of a pool's signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signed {
-    /// It has one that is current.
+    /// The pool has a signature for its current release.
     Yes,
     /// It has none, and had none.
     No,
-    /// It had one, for a release that is no longer the pool's.
+    /// Its signature was for an older release, and has been deleted.
     Removed,
 }
 
@@ -73,7 +75,8 @@ pub(crate) fn publish(
     }
     let copies = forms.each_ref().map(|(_, bytes)| copy_of(bytes));
     for (copy, (_, bytes)) in copies.iter().zip(&forms) {
-        // A copy's date says when it last became current.
+        // A new release rewrites its copies even if they exist, since their dates decide when they
+        // expire.
         match changed {
             true => pool.write(copy, bytes)?,
             false => pool.update(copy, bytes)?,
@@ -94,12 +97,13 @@ pub(crate) fn publish(
     })
 }
 
+/// The path of the copy by digest of an index with this content.
 fn copy_of(bytes: &[u8]) -> PathBuf {
     Path::new(BY_HASH).join(hex::encode(Sha256::digest(bytes)))
 }
 
-/// The release for these forms of the index. The old one stands if only its date would change, and
-/// so does its signature.
+/// The text of the release for these forms of the index. If only the date would change, it is the
+/// `old` text, whose signature then stays valid.
 fn release(old: Option<&[u8]>, forms: &[(String, Vec<u8>)]) -> Vec<u8> {
     let document = old.and_then(|bytes| Document::from_bytes("", bytes).ok());
     let stanza = document.as_ref().and_then(|it| it.stanzas().next());

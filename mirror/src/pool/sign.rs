@@ -8,7 +8,7 @@ use gpusolve_archive::{Error, Result};
 /// `text` in a cleartext signature by `key`, which is whatever `gpg --local-user` takes.
 pub(crate) fn clearsign(key: &str, text: &[u8]) -> Result<Vec<u8>> {
     let run = || {
-        // gpg would sign with its default key.
+        // Given an empty name, gpg would sign with its default key.
         if key.trim().is_empty() {
             return Err(io::Error::other("the key's name is empty"));
         }
@@ -20,7 +20,8 @@ pub(crate) fn clearsign(key: &str, text: &[u8]) -> Result<Vec<u8>> {
             .stderr(Stdio::piped())
             .spawn()
             .map_err(|cause| io::Error::other(format!("cannot run gpg: {cause}")))?;
-        // A release fits the pipe's buffer, and if gpg has ended, its own message says why.
+        // A release fits in the pipe's buffer, so this cannot block. If it fails because gpg has
+        // ended, gpg's own message is the better error.
         let sent = gpg.stdin.take().expect("it is piped").write_all(text);
         let output = gpg.wait_with_output()?;
         match output.status.success() {

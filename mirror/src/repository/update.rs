@@ -20,13 +20,14 @@ const ADVICE: &str = "name the repository's key with --keyring, or put [trusted=
 
 /// Reads the indexes of repositories.
 pub struct Updater<'a> {
-    /// The way to the network.
+    /// The client that downloads the files.
     pub client: &'a Client,
     /// Whose signature a repository must bear, unless its own options say.
     pub trust: &'a Trust,
     /// The architectures to read, the native one first.
     pub architectures: &'a [String],
-    /// The folder to cache indexes in. What comes from it is held to the digest like a download.
+    /// The folder to cache indexes in. A cached index is checked against the release's digest, like
+    /// a download.
     pub cache: Option<&'a Path>,
 }
 
@@ -35,7 +36,7 @@ struct Suite<'a> {
     updater: &'a Updater<'a>,
     repository: &'a Repository,
     folder: Address,
-    /// With the file's own name. Only a trusted repository can have none.
+    /// The release, with the name of its file. Only a trusted repository can have none.
     release: Option<(&'static str, Release)>,
 }
 
@@ -88,6 +89,7 @@ impl Updater<'_> {
         Ok(lists)
     }
 
+    /// Downloads the release in `folder`, and checks its signature and its dates.
     fn release(
         &self,
         repository: &Repository,
@@ -144,9 +146,10 @@ impl Updater<'_> {
     }
 }
 
+/// `error`, with advice on how to name a key.
 fn advise(error: SignatureError) -> Error {
     match error {
-        // A second line is advice that fits better.
+        // A cause with a second line already has more specific advice.
         SignatureError::Rejected(error) if !error.cause.contains('\n') => Error {
             cause: format!("{}\n{ADVICE}", error.cause),
             ..error
@@ -180,7 +183,8 @@ impl Suite<'_> {
         pairs.map(index).collect()
     }
 
-    /// `None` if the repository does not claim to have the index.
+    /// Downloads the index `stem` in the first compression that the repository has. It is `None` if
+    /// the repository does not claim to have the index.
     fn index(&self, stem: &str) -> Result<Option<Index>> {
         let mut absent = None;
         for path in EXTENSIONS.map(|extension| format!("{stem}{extension}")) {

@@ -5,22 +5,23 @@ use std::path::Path;
 
 use gpusolve_archive::apt::Config;
 
-use super::verifier::{Judgement, command, complaint};
+use super::verifier::{Verdict, command, complaint};
 
-/// gpgv is not told which digests are weak. It would then ignore a revocation that was made with
-/// one, and refuse the many keys whose self-signatures were.
-pub(super) fn judge(folder: &Path, config: &Config) -> io::Result<Judgement> {
+/// Runs gpgv on the files in `folder`. Weak digests are refused afterwards, and not with its
+/// `--weak-digest` option. With that, it would ignore a revocation made with such a digest, and
+/// refuse the many keys that are self-signed with one.
+pub(super) fn verify(folder: &Path, config: &Config) -> io::Result<Verdict> {
     let output = command("gpgv", folder)
         .args(["--homedir", ".", "--keyring", "./keys.gpg"])
         .args(["--status-fd", "1", "signature", "text"])
         .output()?;
-    let judgement = read_status(&String::from_utf8_lossy(&output.stdout), config);
-    Ok(judgement.unwrap_or_else(|| Err(complaint("gpgv", &output))))
+    let verdict = read_status(&String::from_utf8_lossy(&output.stdout), config);
+    Ok(verdict.unwrap_or_else(|| Err(complaint("gpgv", &output))))
 }
 
-/// gpgv's exit status will not do: it fails when one signer of several is unknown, and succeeds
-/// for a key that has expired.
-pub fn read_status(status: &str, config: &Config) -> Option<Judgement> {
+/// The verdict in gpgv's status lines, if they have one. Its exit status cannot be used: that is a
+/// failure when one signer of several is unknown, and a success for a key that has expired.
+pub fn read_status(status: &str, config: &Config) -> Option<Verdict> {
     let (mut good, mut signer, mut objections) = (false, None, Vec::new());
     for line in status.lines().filter_map(|it| it.strip_prefix("[GNUPG:] ")) {
         match line.split(' ').collect::<Vec<_>>()[..] {

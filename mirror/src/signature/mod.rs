@@ -15,9 +15,9 @@ use gpusolve_archive::apt::Config;
 use gpusolve_archive::{Cleartext, Document, Error, Result};
 
 pub(crate) use armour::key_packets;
-use verifier::Judgement;
+use verifier::Verdict;
 
-/// Names the program to use in place of the one that apt does.
+/// The environment variable that chooses `sqv` or `gpgv`, in place of the one that apt uses.
 const CHOICE: &str = "GPUSOLVE_VERIFIER";
 
 /// Whose signature a document must bear.
@@ -28,7 +28,7 @@ pub enum Trust {
     Machine,
     /// That of a key in one of these files, binary or armoured.
     Keyrings(Vec<PathBuf>),
-    /// Nobody's: no signature is checked.
+    /// No signature is needed, and none is checked.
     Anyone,
 }
 
@@ -111,27 +111,28 @@ impl Trust {
             let cause = format_args!("its signature is not accepted: {cause}");
             SignatureError::Rejected(Error::new(name, cause))
         };
-        // A verifier may hash a lone CR as the LF that it replaced, while to us it ends no line.
+        // A verifier may hash a lone CR as if it were a line break, while our parser does not end a
+        // line there. So someone could join two signed lines without breaking the signature.
         if text.windows(2).any(|it| it[0] == b'\r' && it[1] != b'\n') {
             return Err(reject("the text has a carriage return inside a line"));
         }
         let signature = signature().map_err(SignatureError::Rejected)?;
-        let judgement = judge(&keys.concat(), text, &signature, &config)
+        let verdict = verify(&keys.concat(), text, &signature, &config)
             .map_err(|cause| Error::new(name, format_args!("cannot check its signature: {cause}")));
-        judgement?
+        verdict?
             .map(Signature::Good)
             .map_err(|cause| reject(&cause))
     }
 }
 
 /// Has the program that this machine's apt uses check a detached signature.
-fn judge(keys: &[u8], text: &[u8], signature: &[u8], config: &Config) -> io::Result<Judgement> {
+fn verify(keys: &[u8], text: &[u8], signature: &[u8], config: &Config) -> io::Result<Verdict> {
     let folder = tempfile::tempdir()?;
     for (name, bytes) in [("keys.gpg", keys), ("text", text), ("signature", signature)] {
         std::fs::write(folder.path().join(name), bytes)?;
     }
-    let sqv = || sqv::judge(folder.path());
-    let gpgv = || gpgv::judge(folder.path(), config);
+    let sqv = || sqv::verify(folder.path());
+    let gpgv = || gpgv::verify(folder.path(), config);
     let programs: &[&dyn Fn() -> _] = match std::env::var(CHOICE).as_deref() {
         Ok("sqv") => &[&sqv],
         Ok("gpgv") => &[&gpgv],

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
-use super::verifier::{Judgement, command, complaint};
+use super::verifier::{Verdict, command, complaint};
 
 /// The file in which an administrator sets the policy for apt alone.
 const APT_POLICY: &str = "/etc/crypto-policies/back-ends/apt-sequoia.config";
@@ -27,12 +27,12 @@ fn policy() -> Option<OsString> {
     })
 }
 
-pub(super) fn judge(folder: &Path) -> io::Result<Judgement> {
+pub(super) fn verify(folder: &Path) -> io::Result<Verdict> {
     // Releases before 1.3 take the signature only as an argument, a form that later ones deprecate.
     let help = command("sqv", folder).arg("--help").output()?.stdout;
     let option = Some("--signature-file").filter(|&it| String::from_utf8_lossy(&help).contains(it));
     let mut sqv = command("sqv", folder);
-    // sqv runs in another folder.
+    // The path is made absolute, because sqv runs in another folder.
     let policy = policy().map(|path| std::path::absolute(&path).map_or(path, Into::into));
     sqv.envs(policy.map(|path| ("SEQUOIA_CRYPTO_POLICY", path)));
     sqv.args(["--keyring", "keys.gpg"]).args(option);
@@ -44,7 +44,8 @@ pub(super) fn judge(folder: &Path) -> io::Result<Judgement> {
     })
 }
 
-/// sqv's own words make a key that its policy refuses sound damaged.
+/// Adds the cause and the remedies when sqv's policy refuses a key. sqv's own message makes such a
+/// key sound damaged.
 fn explained(complaint: String) -> String {
     if !complaint.contains("Signing key on") || !complaint.contains("Policy rejected") {
         return complaint;

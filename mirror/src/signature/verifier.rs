@@ -1,10 +1,10 @@
-//! What the programs that judge a signature have in common.
+//! What the calls to gpgv and sqv have in common.
 
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 /// The fingerprint of a key that signed, or why none did. A second line says what to do about it.
-pub(super) type Judgement = Result<String, String>;
+pub(super) type Verdict = Result<String, String>;
 
 /// A program that runs in `folder`, which holds `keys.gpg`, `signature` and `text`.
 pub(super) fn command(program: &str, folder: &Path) -> Command {

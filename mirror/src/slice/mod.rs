@@ -1,7 +1,8 @@
 //! A slice of some repositories: the packages that patterns match, and all that each one needs.
 //!
-//! Each match gets a plan of its own, so matches that conflict with each other all go in, and what
-//! goes in for one is known to be enough. Following relations would show neither.
+//! Each match gets a plan of its own. So matches that conflict with each other are all included,
+//! and each is known to be installable from what was included for it. Merely following relations
+//! would not show that.
 
 mod proof;
 mod selector;
@@ -18,7 +19,7 @@ use crate::wanted::addresses;
 use crate::{Address, Wanted};
 pub use selector::Selector;
 
-/// What a slice is cut from, and what for.
+/// The repositories that a slice is taken from, and the options of its plans.
 pub struct Slicer<'a> {
     /// The repositories, and the base that the matches must be installable on.
     pub system: &'a System,
@@ -28,8 +29,8 @@ pub struct Slicer<'a> {
     pub request: &'a Request,
     /// Whether every version of a match is taken, and not only its best.
     pub all_versions: bool,
-    /// Called with the number of searches known so far, and one of them to run. It can count them
-    /// or bound their time.
+    /// Runs each search. It is given the number of searches known so far, and the search to call,
+    /// so it can show progress or limit the time.
     pub search: &'a (dyn Fn(usize, &mut dyn FnMut()) + Sync),
 }
 
@@ -41,7 +42,7 @@ pub struct Slice<'a> {
 
 /// One package or role that a pattern stands for.
 pub struct Match<'a> {
-    /// As it was planned.
+    /// The wish that it was planned with.
     pub wish: Wish,
     /// What became of it.
     pub fit: Fit<'a>,
@@ -57,7 +58,7 @@ pub enum Fit<'a> {
     Broken(Arc<Refusal>),
 }
 
-/// What one match takes.
+/// The packages that one match needs.
 pub struct Closure<'a> {
     /// The packages that meet its wish, each at exactly its version.
     pub chosen: Vec<Wish>,
@@ -68,7 +69,7 @@ pub struct Closure<'a> {
 }
 
 impl<'a> Slicer<'a> {
-    /// Solves each match, and then proves it on the slice alone.
+    /// Plans each match, and then checks that it can be installed from the slice alone.
     pub fn cut(&self, selectors: &[Selector]) -> Result<Slice<'a>, Error> {
         let mut wishes = Vec::new();
         for selector in selectors {
@@ -98,6 +99,7 @@ impl<'a> Slicer<'a> {
         Ok(slice)
     }
 
+    /// Runs `work` through [`search`](Self::search).
     fn watched<T>(&self, count: usize, mut work: impl FnMut() -> T) -> T {
         let mut result = None;
         (self.search)(count + 1, &mut || result = Some(work()));
@@ -111,7 +113,8 @@ impl<'a> Slicer<'a> {
         }
     }
 
-    /// A role or a virtual name stands for the packages that a plan would meet it with.
+    /// A wish for each version that `wish` admits. A role or a virtual name has no versions of its
+    /// own, so it gives those of the packages that a plan chooses for it.
     fn each_version(&self, wish: &Wish) -> Result<Vec<Wish>, Error> {
         let mut wishes = selector::versions(self.system, wish)?;
         if !wishes.is_empty() {
@@ -134,7 +137,8 @@ impl<'a> Slicer<'a> {
             Outcome::Plan(plan) => return self.closure(&plan).map(Fit::Installable),
             Outcome::Refusal(refusal) => refusal.into(),
         };
-        // Without the options a role could stand for another stack, which is not what was asked for.
+        // A wish that has a plan without the GPU options is unsuited, and not broken. A role is not
+        // tried that way, since it would then stand for the packages of another stack.
         let has_options = std::mem::take(&mut request.gpu) != GpuOptions::default();
         let may_be_unsuited = has_options && wish.role().is_none();
         Ok(

@@ -1,4 +1,4 @@
-//! Proves a slice with `check`, on nothing but the text of its index and of the base.
+//! Checks each match of a slice again, with only the slice's own index and the base on offer.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use super::{Fit, Slice, Slicer};
 
 /// Marks as broken each match that cannot be installed from the slice alone.
 pub(super) fn prove(slicer: &Slicer, slice: &mut Slice) -> Result<(), Error> {
-    let alone = alone(slicer.system, slice)?;
+    let slice_only = slice_only(slicer.system, slice)?;
     let chosen = slice.matches.iter().flat_map(|it| match &it.fit {
         Fit::Installable(closure) if !closure.assumes => &closure.chosen[..],
         _ => &[],
@@ -19,19 +19,24 @@ pub(super) fn prove(slicer: &Slicer, slice: &mut Slice) -> Result<(), Error> {
     // With no wishes, `check` would take every package.
     let broken = match chosen.is_empty() {
         true => Vec::new(),
-        false => check(&alone, &chosen)?.broken,
+        false => check(&slice_only, &chosen)?.broken,
     };
     for own in &mut slice.matches {
         let Fit::Installable(closure) = &own.fit else {
             continue;
         };
-        let is_own = |broken: &&Broken| closure.chosen.iter().any(|it| is(&alone, it, broken));
+        let is_own = |broken: &&Broken| {
+            closure
+                .chosen
+                .iter()
+                .any(|it| is_build_of(&slice_only, it, broken))
+        };
         let refusal = match closure.assumes {
             false => broken.iter().find(is_own).map(|it| it.refusal.clone()),
-            // `check` knows of no assumed names.
+            // `check` cannot be told of assumed names, so this match is planned instead.
             true => {
                 let request = slicer.request_for(&closure.chosen);
-                match Planner::new(&alone, slicer.facts)?.plan(&request)? {
+                match Planner::new(&slice_only, slicer.facts)?.plan(&request)? {
                     Outcome::Plan(_) => None,
                     Outcome::Refusal(refusal) => Some(refusal.into()),
                 }
@@ -44,7 +49,8 @@ pub(super) fn prove(slicer: &Slicer, slice: &mut Slice) -> Result<(), Error> {
     Ok(())
 }
 
-fn is(system: &System, wish: &Wish, broken: &Broken) -> bool {
+/// Whether `broken` is the build that the exact `wish` names.
+fn is_build_of(system: &System, wish: &Wish, broken: &Broken) -> bool {
     let arch = system.own_arch(wish.arch.as_deref().unwrap_or("all"));
     wish.name == broken.name
         && arch == system.own_arch(&broken.arch)
@@ -52,7 +58,7 @@ fn is(system: &System, wish: &Wish, broken: &Broken) -> bool {
 }
 
 /// A system that has on offer only the slice, and what the base has installed.
-fn alone(base: &System, slice: &Slice) -> Result<System, Error> {
+fn slice_only(base: &System, slice: &Slice) -> Result<System, Error> {
     let own = slice.builds().into_iter().map(|it| it.0.stanza.bytes());
     let mut installed = Vec::new();
     for name in BTreeSet::from_iter(base.installed_names()) {

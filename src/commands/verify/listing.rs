@@ -193,7 +193,7 @@ impl Listing {
             self.faults.push(Error::new(&self.name, cause));
         }
         self.faults
-            .extend(gpusolve_mirror::rival_release(release, path));
+            .extend(gpusolve_mirror::conflicting_in_release(release, path));
         self.mirror = Some(Mirror {
             suite,
             within,

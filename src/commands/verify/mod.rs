@@ -152,7 +152,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         .filter(|_| stdin_is_free)
         .and_then(|at| Some((at, requests[at].digest.take()?)));
     if let Some((repairer, store)) = repairer.as_ref().zip(store) {
-        repairer.borrow_checkpoints(&requests, store);
+        repairer.download_checkpoints(&requests, store);
     }
     let began = Instant::now();
     let (mut verdicts, mut work) = hashing::with_progress(|step| hasher.verify(&requests, step))?;

@@ -29,9 +29,15 @@ impl<'a> Repairer<'a> {
     }
 
     /// Gets the checkpoints that the repository publishes for large files that `store` has none for.
-    pub fn borrow_checkpoints(&self, requests: &[Request], store: &Store) {
+    pub fn download_checkpoints(&self, requests: &[Request], store: &Store) {
         let connections = self.args.download.limit.connections.get();
-        gpusolve_mirror::borrow_checkpoints(&self.client, connections, &self.root, requests, store);
+        gpusolve_mirror::download_checkpoints(
+            &self.client,
+            connections,
+            &self.root,
+            requests,
+            store,
+        );
     }
 
     /// Repairs each entry of `listings` whose verdict is bad, and returns what was done about each.

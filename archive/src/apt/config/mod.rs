@@ -31,7 +31,8 @@ impl Config {
             unread: Vec::new(),
         };
         if let Some(first) = first {
-            // Without this file, another system than the one that the user means would be read.
+            // Unlike the other files, this one must be readable: it can move all of apt's folders,
+            // so going on without it would read another system than the user means.
             config.read(&Document::open(first)?, 0)?;
         }
         for key in ["Dir::Etc::parts", "Dir::Etc::main"] {
@@ -59,7 +60,7 @@ impl Config {
         Some(value.as_str()).filter(|value| !value.is_empty())
     }
 
-    /// An option's value as a truth.
+    /// An option's value, if it is one of apt's words for yes and no.
     pub fn flag(&self, key: &str) -> Option<bool> {
         truth(self.get(key)?)
     }
@@ -79,14 +80,16 @@ impl Config {
         items.map(|(_, value)| value.as_str()).collect()
     }
 
-    /// The file or folder that an option under `Dir` names. Each level is relative to the last.
+    /// The file or folder that an option under `Dir` names. As in apt, a relative `Dir::Etc::main`
+    /// starts from `Dir::Etc`, and that from `Dir`.
     pub fn path(&self, key: &str) -> PathBuf {
         let ends = key.match_indices("::").map(|(at, _)| at).chain([key.len()]);
         let levels = ends.map(|end| self.get(&key[..end]).unwrap_or(default_path(&key[..end])));
         self.under_root(&levels.collect::<PathBuf>())
     }
 
-    /// dpkg's status file. Unless an option names it, it moves with apt's own state.
+    /// dpkg's status file. Unless an option names it, it is in the folder `dpkg` beside apt's own
+    /// state folder.
     pub fn status_file(&self) -> PathBuf {
         let state = self.path("Dir::State");
         match self.get("Dir::State::status") {
@@ -96,15 +99,16 @@ impl Config {
         }
     }
 
-    /// The files that apt takes credentials from, in its order. This user may be unable to read them,
-    /// and a folder that cannot be listed stands for its files.
+    /// The files that apt takes credentials from, in its order. This user may be unable to read
+    /// them. If their folder cannot be listed, the folder itself is returned, so that a message can
+    /// name it.
     pub fn auth_files(&self) -> Vec<PathBuf> {
         let files = self.files("Dir::Etc::netrc", "Dir::Etc::netrcparts", &["", "conf"]);
         files.unwrap_or_else(|_| vec![self.path("Dir::Etc::netrcparts")])
     }
 
-    /// The file that the option `main` names, and those in the folder that `folder` names. A folder
-    /// that this user may not read stands for its files.
+    /// The file that the option `main` names, and those in the folder that the option `folder`
+    /// names. If this user may not read that folder, it is returned in place of its files.
     pub(super) fn files(
         &self,
         main: &str,
@@ -127,12 +131,13 @@ impl Config {
         Ok(files)
     }
 
-    /// An absolute path of the system, as seen from outside it.
+    /// Where a path of the configured system is for this process, which may be outside its root.
     pub fn under_root(&self, path: &Path) -> PathBuf {
         path.strip_prefix("/")
             .map_or(path.into(), |path| self.root.join(path))
     }
 
+    /// Reads a file, or each file of a folder. `depth` counts the `#include` lines that led here.
     fn include(&mut self, path: &Path, depth: usize) -> Result<()> {
         if is_denied(path) {
             self.unread.push(path.into());
@@ -142,7 +147,8 @@ impl Config {
             let files = parts(path, &["", "conf"])?;
             return files.iter().try_for_each(|file| self.include(file, depth));
         }
-        // Only the files that apt looks for by itself may be absent.
+        // A file that an `#include` names must exist. Those that apt looks for by itself may be
+        // absent.
         match path.is_file() || depth > 0 {
             true => self.read(&Document::open(path)?, depth),
             false => Ok(()),
@@ -176,6 +182,7 @@ impl Config {
     }
 }
 
+/// apt's built-in value for an option under `Dir`.
 fn default_path(key: &str) -> &'static str {
     match key {
         "Dir" => "/",

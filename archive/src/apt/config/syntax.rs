@@ -1,4 +1,4 @@
-//! The syntax of apt's configuration, with all that apt lets pass.
+//! The syntax of apt's configuration files, read as leniently as apt reads it.
 
 use crate::apt::words::{next_word, unquote};
 use crate::{Document, Result};
@@ -42,7 +42,8 @@ pub(super) fn statements(document: &Document) -> Result<Vec<(&[u8], Statement)>>
     }
 }
 
-/// apt drops the comments that run to the end of the line before it looks for the other kind.
+/// `line` without its comments. `in_comment` carries an open `/*` from line to line. As in apt, a
+/// `//` or `#` comment is cut off first, even where it starts inside `/* */`.
 fn without_comments(mut line: &str, in_comment: &mut bool) -> String {
     if *in_comment {
         let Some((_, after)) = line.split_once("*/") else {
@@ -74,7 +75,8 @@ fn find_unquoted(line: &str, wanted: impl Fn(&str) -> bool) -> Option<usize> {
     found.map(|(at, _)| at)
 }
 
-/// What the `text` before a semicolon or a brace says. A brace also enters or leaves a scope.
+/// Reads the `text` before a semicolon or a brace. A brace also adds a name to `scopes`, or takes
+/// the last one off.
 fn statement(
     mut text: &str,
     terminator: char,
@@ -97,7 +99,7 @@ fn statement(
     Ok(statement)
 }
 
-/// One word, or any number of quoted strings, which are joined.
+/// An option's value: one word, or any number of quoted strings, which are joined with spaces.
 fn value(mut text: &str) -> Result<Option<String>, &'static str> {
     let pieces: Vec<_> = text.split('"').collect();
     let all_quoted = pieces

@@ -17,7 +17,7 @@ pub(super) enum ReleasePart {
     Version(VersionPattern),
     SuiteOrCodename(Pattern),
     Field(char, Pattern),
-    /// No condition that apt understands. That matches dpkg's status alone.
+    /// The record has no condition that apt understands. apt then applies it only to dpkg's status.
     Nothing,
 }
 
@@ -30,6 +30,7 @@ pub(super) struct VersionPattern {
 }
 
 impl Condition {
+    /// Reads a `Pin` field. `general` says whether its record is for `Package: *`.
     pub(super) fn new(text: &str, general: bool, apt: &AptVersion) -> Result<Self, String> {
         let (kind, data) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         let data = data.trim();
@@ -49,6 +50,7 @@ impl Condition {
         }
     }
 
+    /// Reads what follows `Pin: release`.
     pub(super) fn release(data: &str) -> Result<Self, String> {
         if data == "*" {
             return Ok(Self::Release(Vec::new()));
@@ -98,6 +100,7 @@ impl Condition {
         }
     }
 
+    /// Whether it holds for a whole index with this origin.
     pub(super) fn covers(&self, origin: &Origin) -> bool {
         let matches = |pattern: &Pattern, text: &Option<String>| {
             text.as_ref().is_some_and(|t| pattern.matches(t))

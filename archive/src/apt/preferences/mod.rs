@@ -26,6 +26,7 @@ pub struct Pin {
     written: [String; 2],
 }
 
+/// One word of a record's `Package` field: `[src:]PATTERN[:ARCH]`.
 #[derive(Clone, Debug)]
 struct Selector {
     by_source: bool,
@@ -124,7 +125,8 @@ impl Preferences {
         &self.pins[position]
     }
 
-    /// The record that names a build, which is listed at `origins` and counts as being for `arch`.
+    /// The first record that names the package of `build` and whose condition holds for it. The
+    /// build is listed at `origins`, and counts as being for `arch`.
     pub(super) fn specific<'o>(
         &self,
         build: &Build,
@@ -157,7 +159,8 @@ impl fmt::Display for Preferences {
     }
 }
 
-/// apt reads the number that the field starts with, and ignores the rest.
+/// A record's `Pin-Priority`. apt reads the number that the field starts with, and ignores the
+/// rest.
 fn priority(record: &Record, general: bool) -> Result<i32> {
     let text = record.get("Pin-Priority");
     let text = text.ok_or_else(|| record.error("this record has no Pin-Priority field"))?;
@@ -199,8 +202,8 @@ impl Selector {
     }
 
     fn selects(&self, build: &Build, arch: &str, native: &str) -> bool {
-        // apt files a `Multi-Arch: allowed` package under `name:any` too, and a wildcard that matches
-        // that pins every architecture.
+        // apt also knows a `Multi-Arch: allowed` package as `name:any`. A wildcard that matches
+        // that name therefore pins the package on every architecture.
         let as_any = || {
             build.multi_arch == MultiArch::Allowed
                 && !self.by_source

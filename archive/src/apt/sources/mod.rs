@@ -40,7 +40,8 @@ pub(super) fn enabled_lists(config: &Config, system: &mut System) -> Result<Vec<
     )?;
     let (denied, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| is_denied(file));
     let folder = config.path("Dir::State::lists");
-    // apt reads all the lists of a release where a source first names that release.
+    // apt reads all the lists of a release at the place of the first source that names it, and that
+    // order breaks ties between equal versions.
     let mut releases: Vec<(String, Vec<Found>)> = Vec::new();
     let native = system.native().to_owned();
     for file in files {
@@ -74,7 +75,8 @@ pub(super) fn enabled_lists(config: &Config, system: &mut System) -> Result<Vec<
     Ok(lists)
 }
 
-/// An index in `folder` that is not among `lists`. A source with none there offers no package.
+/// An index in `folder` that is not among `lists`, and so may belong to a source that we could not
+/// read. If there is no such index, that source offers no package and does not matter.
 fn unclaimed_list(folder: &Path, lists: &[Found]) -> std::io::Result<Option<PathBuf>> {
     let entries = folder.exists().then(|| folder.read_dir()).transpose()?;
     for entry in entries.into_iter().flatten() {
@@ -94,7 +96,8 @@ fn unclaimed_list(folder: &Path, lists: &[Found]) -> std::io::Result<Option<Path
     Ok(None)
 }
 
-/// Those of a source's lists that are in `folder`.
+/// Those of a source's lists that are in `folder`. The ones that should be there, and are not, go
+/// to the system's gaps.
 fn lists(source: &Source, folder: &Path, system: &mut System) -> Result<Vec<Found>> {
     if !source
         .options
@@ -161,7 +164,8 @@ fn lists(source: &Source, folder: &Path, system: &mut System) -> Result<Vec<Foun
         );
         lists.extend(own);
     }
-    // Where all is missing, the parts need no naming.
+    // If the source has no list at all, name only the source, and not each component and
+    // architecture.
     if lists.is_empty() && !missing.is_empty() {
         missing = vec![String::new()];
     }

@@ -7,7 +7,8 @@ use crate::apt::{AptVersion, Config, ReleaseFile};
 
 const OPTION: &str = "Acquire::Snapshots::URI";
 
-/// The services that apt knows without being told, by the rest of their option's name.
+/// The snapshot services that are built into apt, each with the end of the name of the option that
+/// overrides it.
 #[rustfmt::skip]
 const SERVICES: [(&str, &str); 4] = [
     ("Origin::Debian", DEBIAN),
@@ -53,14 +54,16 @@ pub(super) fn resolve(
         uri: uri.trim_end_matches('/').into(),
         ..source.clone()
     };
-    // Ubuntu added snapshots to older releases of apt, which shows in the lists that they keep.
+    // Ubuntu has added snapshots to releases of apt whose version says that they have none. Such an
+    // apt shows itself by having downloaded the snapshot's release.
     match apt.has_snapshots() || release_of(&snapshot)?.is_some() {
         true => Ok(snapshot),
         false => Ok(source),
     }
 }
 
-/// The template of the snapshots' address: by the release if it is at hand, else by the host.
+/// The template of the snapshots' address. apt chooses it by the fields of the source's release,
+/// and failing that by its host.
 fn server(source: &Source, release: Option<&ReleaseFile>, config: &Config) -> Option<String> {
     let option = |name: &str| {
         let built_in = SERVICES

@@ -1,6 +1,6 @@
 //! What need not be downloaded: the good part of a damaged file, or of an earlier run's partial one.
 //!
-//! All of this is a guess, and the digest of the finished file judges it.
+//! All of this is a guess, which is safe because the finished file's digest is checked.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -9,14 +9,16 @@ use std::os::unix::fs::FileExt;
 
 use gpusolve_hasher::Checkpoints;
 
-use super::draft::BUFFER;
 use super::ranges::{BLOCK, Ranges};
+use super::reassembly::BUFFER;
 
-/// About what a request's round trip is worth in bytes. Less than this is not worth keeping, and a
-/// connection that brings this much before it drops costs no retry.
-pub(super) const HEADWAY: u64 = 64 << 10;
+/// The fewest bytes that count as progress, which is about what a request's round trip could have
+/// carried. Less of an old file is not worth keeping, and a connection that drops after bringing
+/// this much uses up no retry.
+pub(super) const MIN_PROGRESS: u64 = 64 << 10;
 
-/// A package is compressed, so a block that ends in this many zeros was not written to its end.
+/// A block of a partial file that ends in this many zeros is taken for a hole. Packages are
+/// compressed, so real content rarely does.
 const ZEROS: usize = 8;
 
 /// What a partial file lacks of `size` bytes. Several connections leave holes in it.
@@ -46,7 +48,8 @@ pub(super) fn lacking_in_partial(
     Ok(Ranges::merged(holes))
 }
 
-/// What the pool's bad file lacks, if that can be told. `damaged` is what verifying it has found.
+/// What the pool's bad file lacks, if that can be told. `damaged` has the ranges that its
+/// verification found wrong.
 pub(super) fn lacking_in_old(
     old: &File,
     size: u64,

@@ -1,12 +1,12 @@
-//! One attempt to get all that a draft lacks from one source, on one connection or several.
+//! One attempt to get all that a file lacks from one source, on one connection or several.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
-use super::draft::{BUFFER, Draft};
-use super::salvage::HEADWAY;
+use super::reassembly::{BUFFER, Reassembly};
+use super::resume::MIN_PROGRESS;
 use super::slots::Slots;
 use crate::FailureKind::{Interrupted, Local, Wrong};
 use crate::client::{Body, broke_off};
@@ -14,62 +14,64 @@ use crate::{Address, Client, Failure};
 
 pub(super) const HTML: &str = "the server sent an HTML page in place of the file";
 
-/// How a file is asked for. A round changes it by what it learns of the server.
-pub(super) struct Approach {
+/// How a file is requested. Each attempt adjusts it to what the server turned out to support.
+pub(super) struct Strategy {
     /// How many ranges may be under way at once.
     pub connections: usize,
     /// Whether a long range is cut up for them.
     pub split: bool,
-    /// Whether the draft's bytes came in more than one answer, so that no one answer is to blame.
-    pub pieced: bool,
+    /// Whether the file's bytes came in more than one answer. A wrong digest then does not prove
+    /// that the source has the wrong file.
+    pub is_from_pieces: bool,
 }
 
-pub(super) struct Round<'a, 'd> {
+pub(super) struct Attempt<'a, 'd> {
     pub client: &'a Client,
     pub slots: &'a Slots,
     pub source: &'a Address,
-    pub draft: &'a Draft<'d>,
-    /// Words an error of the disk.
-    pub local: &'a (dyn Fn(io::Error) -> Failure + Sync),
+    pub reassembly: &'a Reassembly<'d>,
+    /// Turns an error of the disk into a failure that names the file.
+    pub disk_failure: &'a (dyn Fn(io::Error) -> Failure + Sync),
     /// The pieces that no connection has taken yet.
     pub queue: Mutex<VecDeque<Range<u64>>>,
 }
 
-impl Round<'_, '_> {
+impl Attempt<'_, '_> {
     fn queue(&self) -> MutexGuard<'_, VecDeque<Range<u64>>> {
         self.queue.lock().expect("no holder panics")
     }
 
-    /// The first answer shows whether the server does ranges, and only then do more connections
-    /// open. Without a failure, the draft is complete or `approach` has fewer connections.
-    pub fn run(&self, approach: &mut Approach) -> Result<(), Failure> {
+    /// Makes the attempt. The first answer shows whether the server supports ranges, and only then
+    /// do more connections open. On success, the file is complete, or else `strategy` has fewer
+    /// connections and another attempt is due.
+    pub fn run(&self, strategy: &mut Strategy) -> Result<(), Failure> {
         let slot = self.slots.take();
-        let whole = 0..self.draft.size;
-        let shares = if approach.split {
-            approach.connections
+        let whole = 0..self.reassembly.size;
+        let shares = if strategy.split {
+            strategy.connections
         } else {
             1
         };
-        let mut pieces = self.draft.missing().pieces(shares);
+        let mut pieces = self.reassembly.missing().pieces(shares);
         let mut first = pieces.pop_front().expect("something is missing");
         let mut body = self.open(Some(first.clone()).filter(|it| *it != whole))?;
         if body.end.is_some() && !serves(&body, &first) {
             body = self.open(None)?;
         }
         if body.end.is_none() {
-            self.draft.clear().map_err(self.local)?;
+            self.reassembly.clear().map_err(self.disk_failure)?;
             (first, pieces) = (whole.clone(), VecDeque::new());
         }
-        approach.pieced = first != whole;
-        self.draft.reserve().map_err(self.local)?;
-        let others = pieces.len().min(approach.connections - 1);
+        strategy.is_from_pieces = first != whole;
+        self.reassembly.reserve().map_err(self.disk_failure)?;
+        let others = pieces.len().min(strategy.connections - 1);
         *self.queue() = pieces;
 
         let other = || {
             let _slot = self.slots.take_while(|| !self.queue().is_empty())?;
             self.connection(None).err()
         };
-        let failures = self.draft.while_hashing(|| {
+        let failures = self.reassembly.while_hashing(|| {
             std::thread::scope(|scope| {
                 let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, other).ok();
                 let threads: Vec<_> = (0..others).filter_map(spawn).collect();
@@ -79,14 +81,14 @@ impl Round<'_, '_> {
                 Vec::from_iter(failures.chain([own]))
             })
         });
-        let outcomes = failures.map_err(self.local)?;
+        let outcomes = failures.map_err(self.disk_failure)?;
         let started = outcomes.len();
         let failures = outcomes.into_iter().flatten();
         let failed = failures.clone().count();
         match failures.max_by_key(|failure| failure.kind == Local) {
             // Some servers allow a client only so many connections.
             Some(failure) if failure.kind != Local && failed < started => {
-                approach.connections = started - failed;
+                strategy.connections = started - failed;
                 Ok(())
             }
             Some(failure) => Err(failure),
@@ -94,8 +96,9 @@ impl Round<'_, '_> {
         }
     }
 
+    /// Requests a range, or the whole file. It is a failure if the server's file has another size.
     fn open(&self, range: Option<Range<u64>>) -> Result<Body<'_>, Failure> {
-        let (body, size) = (self.client.open(self.source, range)?, self.draft.size);
+        let (body, size) = (self.client.open(self.source, range)?, self.reassembly.size);
         match body.total.filter(|&total| total != size) {
             Some(_) if body.html => Err(Wrong.at(self.source, HTML)),
             Some(total) => {
@@ -119,7 +122,9 @@ impl Round<'_, '_> {
             match self.receive(body, &mut rest) {
                 Ok(()) => {}
                 Err(it)
-                    if it.kind.may_pass() && is_range && rest.start >= piece.start + HEADWAY => {}
+                    if it.kind.is_transient()
+                        && is_range
+                        && rest.start >= piece.start + MIN_PROGRESS => {}
                 Err(failure) if failure.kind == Local => {
                     self.queue().clear();
                     return Err(failure);
@@ -132,6 +137,7 @@ impl Round<'_, '_> {
         }
     }
 
+    /// Requests the next piece of the queue, if there is one.
     fn next(&self) -> Result<Option<(Range<u64>, Body<'_>)>, Failure> {
         let Some(piece) = self.queue().pop_front() else {
             return Ok(None);
@@ -143,10 +149,10 @@ impl Round<'_, '_> {
         }
     }
 
-    /// Writes as much of `rest` as the answer has, and leaves `rest` at what it had not. No more
-    /// than that is ever written, whatever the server goes on to send.
+    /// Writes the part of `rest` that `body` holds, and shrinks `rest` to what is still missing.
+    /// Nothing outside `rest` is ever written, whatever the server goes on to send.
     fn receive(&self, mut body: Body, rest: &mut Range<u64>) -> Result<(), Failure> {
-        let (source, size) = (self.source, self.draft.size);
+        let (source, size) = (self.source, self.reassembly.size);
         let end = body.end.map_or(rest.end, |end| end.min(rest.end));
         let mut buffer = vec![0; (end - rest.start).min(BUFFER as u64) as usize];
         while rest.start < end {
@@ -159,7 +165,7 @@ impl Round<'_, '_> {
                 }
                 read => read.map_err(|cause| broke_off(source, cause))?,
             };
-            (self.draft.write(&buffer[..count], rest.start)).map_err(self.local)?;
+            (self.reassembly.write(&buffer[..count], rest.start)).map_err(self.disk_failure)?;
             rest.start += count as u64;
         }
         // Reading to the end of an answer also frees its connection for the next request.
@@ -174,5 +180,5 @@ impl Round<'_, '_> {
 
 /// Whether an answer has `piece`, or enough of it to be worth asking for the rest.
 fn serves(body: &Body, piece: &Range<u64>) -> bool {
-    (body.end).is_some_and(|end| end >= piece.end.min(piece.start + HEADWAY))
+    (body.end).is_some_and(|end| end >= piece.end.min(piece.start + MIN_PROGRESS))
 }

@@ -1,5 +1,5 @@
-//! Whether the other files of a repository say what the one that is being verified says. Where they
-//! do not, apt goes by them, and a pool of good packages is of no use to it.
+//! Checks that a repository's own release and indexes agree with the lock or the `Release` that is
+//! being verified. apt reads those files, so if they disagree, good packages are of no use to it.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -7,7 +7,7 @@ use std::path::Path;
 use gpusolve_archive::apt::ReleaseFile;
 use gpusolve_archive::{Document, Error, Result, Stanza};
 
-use crate::pool::plain;
+use crate::pool::without_dots;
 use crate::release::{EXTENSIONS, OWN_NAMES};
 use crate::{LockedPackage, Release, Trust};
 
@@ -21,8 +21,9 @@ fn release_in(folder: &Path) -> Result<Option<Release>> {
     Release::read(&ReleaseFile::new(text)).map(Some)
 }
 
-/// Why apt would not go by `release`, which was read from `path`.
-pub fn rival_release(release: &Release, path: &Path) -> Option<Error> {
+/// If `release` was read from a `Release` file at `path`, and an `InRelease` beside it lists other
+/// indexes: the error that says so. apt would read only the `InRelease`.
+pub fn conflicting_in_release(release: &Release, path: &Path) -> Option<Error> {
     let (own, rival) = (
         Some(path).filter(|it| it.ends_with("Release"))?,
         "InRelease",
@@ -38,14 +39,14 @@ pub fn rival_release(release: &Release, path: &Path) -> Option<Error> {
 /// Whether an index's stanza gives a locked package's file and relations.
 pub(crate) fn agrees(stanza: Stanza, locked: &LockedPackage) -> bool {
     // Repositories differ in how they spell a path, and in the fields that are only for people.
-    let essence = |package: &LockedPackage| {
+    let compared = |package: &LockedPackage| {
         let text = package.index_stanza();
         let skipped = ["Filename:", "Priority:", "Source:", "Installed-Size:"];
         let counts = |line: &&str| !skipped.iter().any(|name| line.starts_with(name));
         let text: String = text.lines().filter(counts).collect();
-        (plain(package.path()), text.replace(' ', ""))
+        (without_dots(package.path()), text.replace(' ', ""))
     };
-    LockedPackage::new(stanza, None).is_ok_and(|listed| essence(&listed) == essence(locked))
+    LockedPackage::new(stanza, None).is_ok_and(|listed| compared(&listed) == compared(locked))
 }
 
 fn index_names() -> [String; EXTENSIONS.len()] {

@@ -11,24 +11,27 @@ use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
 
 use super::ranges::Ranges;
-use crate::digest::Running;
+use crate::digest::DigestCheck;
 
 pub(super) const BUFFER: usize = 256 << 10;
 
-/// A shorter file needs no room reserved, and no thread to hash it while it arrives.
+/// From this size on, a file has its disk space reserved, and is hashed by another thread while it
+/// arrives.
 pub(super) const LARGE: u64 = 2 << 20;
 
-/// Bytes go to the disk in steps of this while more arrive, so that few are left for the end.
+/// The file is flushed each time this many bytes have arrived, so that the flush before its rename
+/// is short.
 const FLUSH: u64 = 8 << 20;
 
-pub(super) struct Draft<'a> {
+/// A file that is being put together from ranges, which may arrive in any order.
+pub(super) struct Reassembly<'a> {
     pub size: u64,
     file: &'a File,
     checksum: &'a Checksum,
     state: Mutex<State>,
     changed: Condvar,
     /// The digest of the file's first bytes, and their number.
-    hashed: Mutex<(Running<'a>, u64)>,
+    hashed: Mutex<(DigestCheck<'a>, u64)>,
     /// Told how many bytes of the file there are so far.
     progress: &'a (dyn Fn(u64) + Sync),
 }
@@ -38,7 +41,7 @@ struct State {
     receiving: bool,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> Reassembly<'a> {
     /// `file` has all of its `size` bytes but the `missing` ones.
     pub fn new(
         file: &'a File,
@@ -54,7 +57,7 @@ impl<'a> Draft<'a> {
             checksum,
             state: Mutex::new(State { missing, receiving }),
             changed: Condvar::new(),
-            hashed: Mutex::new((Running::toward(checksum), 0)),
+            hashed: Mutex::new((DigestCheck::new(checksum), 0)),
             progress,
         }
     }
@@ -63,7 +66,7 @@ impl<'a> Draft<'a> {
         self.state.lock().expect("no holder panics")
     }
 
-    fn hashed(&self) -> MutexGuard<'_, (Running<'a>, u64)> {
+    fn hashed(&self) -> MutexGuard<'_, (DigestCheck<'a>, u64)> {
         self.hashed.lock().expect("no holder panics")
     }
 
@@ -71,10 +74,10 @@ impl<'a> Draft<'a> {
         self.state().missing.clone()
     }
 
-    /// Forgets all that it has.
+    /// Discards what has arrived, so that the whole file is missing again.
     pub fn clear(&self) -> io::Result<()> {
         self.state().missing = Ranges::one(0..self.size);
-        *self.hashed() = (Running::toward(self.checksum), 0);
+        *self.hashed() = (DigestCheck::new(self.checksum), 0);
         // ext4 flushes a file on closing it once it was truncated, even if it was empty.
         match self.file.metadata()?.len() {
             0 => Ok(()),
@@ -82,7 +85,8 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Finds a full disk before the download, where the file system can tell.
+    /// Reserves the file's space, so that a full disk shows before the download. A file system that
+    /// cannot do so is no error.
     pub fn reserve(&self) -> io::Result<()> {
         let reserve = || fallocate(self.file, FallocateFlags::KEEP_SIZE, 0, self.size);
         match (self.size >= LARGE).then(reserve) {
@@ -91,7 +95,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Puts bytes that were missing in their place.
+    /// Writes bytes that were missing, at the offset `at`.
     pub fn write(&self, bytes: &[u8], at: u64) -> io::Result<()> {
         self.file.write_all_at(bytes, at)?;
         let mut state = self.state();
@@ -104,7 +108,8 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Runs `receive`, which writes. Meanwhile other threads hash what has come, and flush it.
+    /// Runs `receive`, which writes to the file. Meanwhile two other threads hash and flush what
+    /// has arrived.
     pub fn while_hashing<T>(&self, receive: impl FnOnce() -> T) -> io::Result<T> {
         if self.size < LARGE {
             return Ok(receive());
@@ -120,7 +125,7 @@ impl<'a> Draft<'a> {
             };
             let followers = [
                 spawn(BUFFER as u64, Self::hash),
-                spawn(FLUSH, |draft| draft.file.sync_data()),
+                spawn(FLUSH, |reassembly| reassembly.file.sync_data()),
             ];
             let result = receive();
             self.state().receiving = false;
@@ -146,8 +151,8 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Hashes on, up to the first byte that is missing. The bytes are read back, mostly from the
-    /// page cache, so the digest is that of the file and not of what was meant for it.
+    /// Continues the hash up to the first byte that is missing. The bytes are read back, mostly
+    /// from the page cache, so the digest is that of what the file really holds.
     fn hash(&self) -> io::Result<()> {
         let end = self.state().missing.start().unwrap_or(self.size);
         let (digest, length) = &mut *self.hashed();
@@ -161,13 +166,13 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Judges a draft that lacks nothing. The inner error says how the digests differ.
+    /// Checks the digest of a file that is complete. The inner error says how the digests differ.
     pub fn check(&self, store: Option<&Store>) -> io::Result<Result<(), String>> {
         self.hash()?;
         Ok(self.hashed().0.check(store))
     }
 
-    /// Whether it opens as a web page does.
+    /// Whether the file starts with `<`, as a server's error page does.
     pub fn looks_like_html(&self) -> bool {
         let mut first = [0];
         self.file.read_exact_at(&mut first, 0).is_ok() && first == *b"<"

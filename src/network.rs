@@ -9,7 +9,7 @@ use gpusolve_hasher::Store;
 use gpusolve_mirror::{Address, Client};
 use tempfile::TempDir;
 
-use crate::options::CHECKPOINTS;
+use crate::options::{CHECKPOINTS, MAX_CHECKPOINTS};
 
 #[derive(clap::Args)]
 pub struct NetworkOptions {
@@ -62,7 +62,7 @@ impl ScratchStore {
         let is_writable =
             |it: &PathBuf| std::fs::create_dir_all(it).is_ok() && tempfile::tempfile_in(it).is_ok();
         let (store, _folder) = match cached.filter(is_writable) {
-            Some(folder) => (Store::new(folder), None),
+            Some(folder) => (Store::new(folder).capped(MAX_CHECKPOINTS), None),
             None => {
                 let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
                 (Store::new(folder.path()), Some(folder))

@@ -53,6 +53,7 @@ mod repository;
 mod signature;
 mod slice;
 mod threads;
+mod version;
 mod wanted;
 
 pub use address::{Address, AddressError};

@@ -8,7 +8,7 @@ use gpusolve_archive::{Build, Document, Error, Result, Stanza};
 
 use crate::lock::address_in;
 use crate::pool::{is_reserved, without_dots};
-use crate::{Address, Lock, LockedPackage, consistency, digest};
+use crate::{Address, AddressError, Lock, LockedPackage, consistency, digest};
 
 /// A package's file, where to get it, and what an index says of it.
 #[derive(Clone, Debug)]
@@ -39,22 +39,19 @@ impl Wanted {
     /// own repositories, which is also how credentials are given.
     pub fn of_lock(lock: &Lock, path: &Path, mirrors: &[Address]) -> Result<Vec<Self>> {
         let wanted = |package: &LockedPackage| {
-            let own = package.repository.as_ref().map(|it| address_in(path, it));
-            Ok(Self {
+            let wanted = Self {
                 name: package.name.clone(),
                 version: package.version.clone(),
                 arch: package.arch.clone(),
                 file: package.file().clone(),
-                sources: addresses(
-                    mirrors,
-                    own.as_ref().and_then(|it| it.as_ref().ok()),
-                    package.path(),
-                ),
-                unusable: own.and_then(Result::err).map(|it| it.to_string()),
+                sources: Vec::new(),
+                unusable: None,
                 origin: package.origin.clone(),
                 stanza: package.index_stanza().into(),
                 locked: Some(package.clone()),
-            })
+            };
+            let own = package.repository.as_ref().map(|it| address_in(path, it));
+            Ok(wanted.with_sources(mirrors, own))
         };
         lock.packages().iter().map(wanted).collect()
     }
@@ -82,7 +79,10 @@ impl Wanted {
 
     /// The same package, to be had from `mirrors` and then from its `own` repository.
     pub fn found_in(self, mirrors: &[Address], own: Option<&str>) -> Self {
-        let own = own.map(str::parse::<Address>);
+        self.with_sources(mirrors, own.map(str::parse))
+    }
+
+    fn with_sources(self, mirrors: &[Address], own: Option<Result<Address, AddressError>>) -> Self {
         let address = own.as_ref().and_then(|it| it.as_ref().ok());
         Self {
             sources: addresses(mirrors, address, &self.file.path),

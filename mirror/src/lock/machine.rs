@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use gpusolve_archive::apt::{State, System};
-use gpusolve_archive::{Constraint, Error, Operator, Pattern, Result, Version};
+use gpusolve_archive::{Error, Operator, Pattern, Result};
 use gpusolve_solver::{Action, GpuOptions, Plan, Request, Wish};
 
 use super::base::{installed, installed_build, preference};
@@ -112,18 +112,7 @@ impl Lock {
                 continue;
             };
             let version = installed_build(own).version;
-            let fits = match &wish.action {
-                Action::Version(operator, wanted) => Version::parse(wanted).is_ok_and(|wanted| {
-                    Constraint {
-                        operator: *operator,
-                        version: wanted,
-                    }
-                    .admits(version)
-                }),
-                Action::Glob(glob) => Pattern::glob(glob).matches(version.as_str()),
-                _ => true,
-            };
-            if !fits {
+            if !crate::version::admits(&wish.action, version) {
                 let (installed, wanted) = (version.to_string(), wish.to_string());
                 drifts.push(Drift::Version {
                     package: label,

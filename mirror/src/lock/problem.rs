@@ -50,7 +50,7 @@ impl Problem {
 impl Update<'_> {
     /// Whether the run asks for a package's best version in place of the locked one.
     pub(super) fn may_move(&self, label: &str) -> bool {
-        self.upgrades || self.edits.upgrade.iter().any(|name| means(name, label))
+        self.upgrades || self.to_upgrade.contains(label)
     }
 
     pub(super) fn old_solution(&self, system: &System) -> Option<&Solution> {
@@ -122,10 +122,8 @@ impl Update<'_> {
                 request.locked.push(preference(own));
             }
         }
-        let labels = BTreeSet::from_iter(old.members.keys().chain(installed.keys()));
-        let named = self.edits.upgrade.iter();
-        let named =
-            named.flat_map(|name| labels.iter().copied().filter(|label| means(name, label)));
+        let is_here = |it: &&String| old.members.contains_key(*it) || installed.contains_key(*it);
+        let named = self.to_upgrade.iter().filter(is_here);
         // Only an installed package needs to be named for an upgrade. Any other gets its best
         // version as soon as it is not locked.
         let all = old

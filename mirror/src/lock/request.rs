@@ -1,6 +1,9 @@
 //! The request of a lock's next version: the old one, what the run gives, and its edits.
 
-use gpusolve_solver::{Request, Wish};
+use std::collections::BTreeSet;
+
+use gpusolve_archive::{Document, Pattern};
+use gpusolve_solver::{Facts, Request, Wish};
 
 use super::Lock;
 use super::options::merged;
@@ -12,7 +15,7 @@ pub struct Edits {
     pub add: Vec<Wish>,
     /// The packages whose wishes go.
     pub drop: Vec<String>,
-    /// The packages that move to their best version.
+    /// The packages that move to their best version. A glob or a role stands for its locked ones.
     pub upgrade: Vec<String>,
 }
 
@@ -75,16 +78,44 @@ pub(super) fn compose(
             None => request.wishes.push(wish.clone()),
         }
     }
-    for name in &edits.upgrade {
-        let solutions = old.iter().flat_map(|lock| &lock.solutions);
-        let mut labels = solutions.flat_map(|it| it.members.keys().chain(it.base.packages.keys()));
-        if !labels.any(|label| means(name, label)) {
-            return Err(format!(
-                "cannot upgrade {name}, which the lock does not have; to add it, give --add {name}"
-            ));
-        }
-    }
     Ok(request)
+}
+
+/// The packages of the lock `old` that `name`, the value of `--upgrade-package`, stands for. It may
+/// be a package, a glob, or a role of the lock's request.
+pub(super) fn to_upgrade(name: &str, old: Option<&Lock>) -> Result<Vec<String>, String> {
+    let solutions = || old.iter().flat_map(|lock| &lock.solutions);
+    let labels = solutions().flat_map(|it| it.members.keys().chain(it.base.packages.keys()));
+    let labels = BTreeSet::from_iter(labels);
+    let found: BTreeSet<&String> = match name.strip_prefix('@') {
+        Some(role) => {
+            let mut facts = Facts::built_in();
+            for text in old.iter().flat_map(|lock| &lock.sources.facts) {
+                let added =
+                    Document::from_bytes("its facts", &**text).and_then(|it| facts.extend(&it));
+                added.map_err(|error| error.to_string())?;
+            }
+            let requested = solutions().flat_map(|it| &it.requested);
+            requested.filter(|it| facts.is_in_role(role, it)).collect()
+        }
+        None => {
+            let glob = Pattern::glob(name);
+            let is_meant = |label: &&String| means(name, label) || glob.matches(label);
+            labels.iter().copied().filter(is_meant).collect()
+        }
+    };
+    if !found.is_empty() {
+        return Ok(found.into_iter().cloned().collect());
+    }
+    let similar = labels.iter().filter(|label| label.contains(name));
+    let similar = Vec::from_iter(similar.take(5).map(|label| label.as_str()));
+    let hint = match similar[..] {
+        [] => String::new(),
+        _ => format!(" (it has {})", similar.join(", ")),
+    };
+    Err(format!(
+        "cannot upgrade {name}, which the lock does not have{hint}; to add it, give --add {name}"
+    ))
 }
 
 /// Catches a run that replaces the request of `old` by mistake, as `plan --lock FILE extra` does

@@ -9,7 +9,7 @@ use gpusolve_solver::Request;
 
 use super::fields::normal_text;
 use super::places::{path_in, repository_in, resolve};
-use super::request::compose;
+use super::request::{compose, to_upgrade};
 use super::sources::Sources;
 use super::{Edits, Lock, Named, Problem, Solution, base};
 use crate::Client;
@@ -19,6 +19,8 @@ pub struct Update<'a> {
     pub(super) path: &'a Path,
     pub(super) old: Option<Lock>,
     pub(super) edits: &'a Edits,
+    /// The labels of the packages that `edits` upgrades.
+    pub(super) to_upgrade: BTreeSet<String>,
     /// The request to record.
     pub(super) request: Request,
     /// Whether the run states the request, and does not take the lock's.
@@ -48,9 +50,15 @@ impl<'a> Update<'a> {
             }
         }
         let (restates, upgrades) = (!given.wishes.is_empty(), given.upgrade);
-        let request = compose(given, old.as_ref(), edits);
+        let fault = |cause| Error::new(path.display(), cause);
+        let request = compose(given, old.as_ref(), edits).map_err(fault)?;
+        let mut labels = BTreeSet::new();
+        for name in &edits.upgrade {
+            labels.extend(to_upgrade(name, old.as_ref()).map_err(fault)?);
+        }
         Ok(Self {
-            request: request.map_err(|cause| Error::new(path.display(), cause))?,
+            request,
+            to_upgrade: labels,
             sources: Sources::default(),
             named: 0,
             path,

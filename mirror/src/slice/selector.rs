@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
+use gpusolve_archive::Pattern;
 use gpusolve_archive::apt::{Offer, Package, System};
-use gpusolve_archive::{Constraint, Pattern, Version};
 use gpusolve_solver::{Action, Error, Wish};
 
 /// A request to install, whose name may be a glob or a role: `libcu*`, `@cudnn=9.*`, `lib*:i386`.
@@ -67,13 +67,8 @@ pub(super) fn versions(system: &System, wish: &Wish) -> Result<Vec<Wish>, Error>
 }
 
 fn admits(action: &Action, offer: &Offer) -> bool {
-    let own = offer.build.version;
     match action {
-        &Action::Version(operator, ref text) => {
-            Version::parse(text).is_ok_and(|version| Constraint { operator, version }.admits(own))
-        }
-        Action::Glob(glob) => Pattern::glob(glob).matches(own.as_str()),
         Action::Release(name) => offer.list.is_some_and(|it| it.origin.is_called(name)),
-        _ => true,
+        action => crate::version::admits(action, offer.build.version),
     }
 }

@@ -82,6 +82,17 @@ impl Facts {
         part.is_dkms() || matches!(part, Part::Kernel(_) | Part::Prebuilt(..) | Part::Amdgpu(_))
     }
 
+    /// Whether `role`, such as `driver`, can stand for the package `name` or bring it along.
+    pub fn is_in_role(&self, role: &str, name: &str) -> bool {
+        let (stem, _) = stem_and_variant(name);
+        let mut choices = self.role.get(role).into_iter().flat_map(|it| &it.choice);
+        choices.any(|choice| {
+            let others = [&choice.with, &choice.with_desktop, &choice.with_nvswitch];
+            let mut others = others.into_iter().flatten().flatten();
+            choice.name.matches(name) || others.any(|other| *other == name || *other == stem)
+        })
+    }
+
     /// What the facts make of a build, for those who write patterns. The form may change.
     pub fn describe(&self, build: &Build) -> Option<String> {
         Some(self.parts(build.name)(build))

@@ -62,6 +62,31 @@ fn one_package_moves_with_only_what_it_forces() {
 }
 
 #[test]
+fn a_role_or_a_glob_upgrades_its_locked_packages_and_no_others() {
+    let site = Site::new();
+    let names = ["libnccl2", "nvidia-container-toolkit", "tool-a", "tool-b"];
+    let [first, second] = ["1", "2"].map(|version| names.map(|name| (name, version, "")));
+    publish(&site, &first);
+    site.run(&format!("{PLAN} @nccl @container tool-a tool-b"), 0);
+    publish(&site, &[first, second].concat());
+
+    site.run(&format!("{AGAIN} --upgrade-package @container"), 0);
+    assert_eq!(
+        site.locked(),
+        "libnccl2=1 nvidia-container-toolkit=2 tool-a=1 tool-b=1"
+    );
+    site.run(&format!("{AGAIN} --upgrade-package 'tool-*'"), 0);
+    assert_eq!(
+        site.locked(),
+        "libnccl2=1 nvidia-container-toolkit=2 tool-a=2 tool-b=2"
+    );
+    site.run(&format!("{AGAIN} --upgrade-package @driver"), 2)
+        .says("--add @driver");
+    site.run(&format!("{AGAIN} --upgrade-package libnccl"), 2)
+        .says("it has libnccl2");
+}
+
+#[test]
 fn an_upgrade_moves_the_whole_lock_and_then_holds() {
     let site = site();
     site.run(&format!("{AGAIN} --upgrade && {AGAIN} --locked"), 0);

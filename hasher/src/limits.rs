@@ -17,6 +17,9 @@ const MIN_FILES: usize = 2;
 const DRIVER_FILES: usize = 128;
 const DRIVER_SPACE: u64 = 16 << 30;
 
+/// With this much address space left, mapped files cannot crowd out an allocation.
+const MAPPING_SPACE: u64 = 2 << 30;
+
 /// The limit on open files leaves no room to hash any.
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -61,6 +64,11 @@ impl Limits {
             files,
             spare_space,
         }
+    }
+
+    /// Whether there is address space to spare for mapping files.
+    pub fn may_map(&self) -> bool {
+        self.spare_space >= MAPPING_SPACE
     }
 
     /// Sets a driver's share aside. It returns `false` if that would leave the run short.

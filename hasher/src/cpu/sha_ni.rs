@@ -2,13 +2,10 @@
 //! waits for its own last result; the others fill those cycles.
 #![allow(unsafe_code)]
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use crate::sha256::{Block, ROUND_CONSTANTS, State};
-
-/// How many blocks ahead to ask for. Those that another core has read are far away, and the rounds
-/// fill the window in which the CPU could have seen the load coming.
-const PREFETCH: usize = 8;
 
 pub fn supported() -> bool {
     is_x86_feature_detected!("sha") && is_x86_feature_detected!("sse4.1")
@@ -31,11 +28,15 @@ pub fn compress(states: &mut [State], lanes: &[&[Block]]) {
 
 super::fence::define_fence!("sha,sse4.1", __m128i, xmm_reg);
 
+/// There are 16 vector registers, and each lane gets three: two for its state and one for the
+/// newest four words of its message schedule. The older words stay in memory, where the
+/// instructions can take them as operands.
 #[target_feature(enable = "sha,sse4.1")]
 fn interleave<const N: usize>(states: &mut [State], lanes: &[&[Block]]) {
     let count = lanes[0].len();
     let lanes: [&[Block]; N] = std::array::from_fn(|lane| &lanes[lane][..count]);
     let constants: [__m128i; 16] = bytemuck::cast(ROUND_CONSTANTS);
+    let constants = std::hint::black_box(&constants);
     let big_endian = _mm_set_epi64x(0x0c0d_0e0f_0809_0a0b, 0x0405_0607_0001_0203);
 
     // The instructions want the state as two halves, ABEF and CDGH, highest word first.
@@ -43,35 +44,51 @@ fn interleave<const N: usize>(states: &mut [State], lanes: &[&[Block]]) {
         let [a, b, c, d, e, f, g, h] = states[lane];
         bytemuck::cast([f, e, b, a, h, g, d, c])
     });
+    let mut schedules = [[_mm_setzero_si128(); 16]; N];
 
     for block in 0..count {
         let before = halves;
-        let mut words = [[_mm_setzero_si128(); 4]; N];
-        for lane in 0..N {
-            _mm_prefetch::<_MM_HINT_T0>(lanes[lane].as_ptr().wrapping_add(block + PREFETCH).cast());
-            let quarters: [__m128i; 4] = bytemuck::cast(lanes[lane][block]);
-            for (four, quarter) in words[lane].iter_mut().zip(quarters) {
-                *four = _mm_shuffle_epi8(quarter, big_endian);
-            }
+        let load = |lane: usize, quarter: usize| {
+            let bytes = &lanes[lane][block][quarter * 16..][..16];
+            _mm_shuffle_epi8(bytemuck::pod_read_unaligned(bytes), big_endian)
+        };
+        super::prefetch::ahead_of(&lanes, block);
+        let mut newest = [_mm_setzero_si128(); N];
+        for (lane, words) in newest.iter_mut().enumerate() {
+            *words = load(lane, 0);
+        }
+        // Both steps and lanes are written out, since the compiler unrolls neither reliably.
+        macro_rules! steps {
+            ($($step:literal)*) => {$(
+                keep_in_memory(&mut schedules);
+                four_rounds!($step, 0 1 2 3);
+            )*};
         }
         macro_rules! four_rounds {
-            ($($step:literal)*) => {$(
-                for (w, [abef, cdgh]) in words.iter_mut().zip(&mut halves) {
-                    let input = fence(_mm_add_epi32(w[$step % 4], constants[$step]));
+            ($step:literal, $($lane:literal)*) => {$(
+                if let Some([abef, cdgh]) = halves.get_mut($lane) {
+                    let (words, older) = (newest[$lane], &mut schedules[$lane]);
+                    let input = fence(_mm_add_epi32(words, constants[$step]));
                     *cdgh = fence(_mm_sha256rnds2_epu32(*cdgh, *abef, input));
                     let input = _mm_shuffle_epi32::<0x0e>(input);
                     *abef = fence(_mm_sha256rnds2_epu32(*abef, *cdgh, input));
-                    if $step < 12 {
-                        let last = w[($step + 3) % 4];
-                        let early = _mm_sha256msg1_epu32(w[$step % 4], w[($step + 1) % 4]);
-                        let middle = _mm_alignr_epi8::<4>(last, w[($step + 2) % 4]);
-                        let sum = fence(_mm_add_epi32(early, middle));
-                        w[$step % 4] = fence(_mm_sha256msg2_epu32(sum, last));
+                    if $step < 14 {
+                        older[$step] = words;
+                    }
+                    if let Some(next) = newest.get_mut($lane).filter(|_| $step < 15) {
+                        *next = match older[..$step].last_chunk() {
+                            None => load($lane, $step + 1),
+                            Some(&[first, second, third]) => {
+                                let early = _mm_sha256msg1_epu32(first, second);
+                                let sum = _mm_add_epi32(early, _mm_alignr_epi8::<4>(words, third));
+                                fence(_mm_sha256msg2_epu32(fence(sum), words))
+                            }
+                        };
                     }
                 }
             )*};
         }
-        four_rounds!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
         for lane in 0..N {
             for half in 0..2 {
                 halves[lane][half] = _mm_add_epi32(halves[lane][half], before[lane][half]);
@@ -83,4 +100,11 @@ fn interleave<const N: usize>(states: &mut [State], lanes: &[&[Block]]) {
         let [f, e, b, a, h, g, d, c]: State = bytemuck::cast(halves);
         *state = [a, b, c, d, e, f, g, h];
     }
+}
+
+/// Emits no instruction, but makes the compiler assume that `value` is read and written here.
+#[inline]
+fn keep_in_memory<T>(value: &mut T) {
+    // SAFETY: the assembly is only a comment.
+    unsafe { asm!("/* {} */", in(reg) value, options(nostack, preserves_flags)) };
 }

@@ -25,6 +25,7 @@ macro_rules! define_rounds {
             });
 
             for block in 0..count {
+                $crate::cpu::prefetch::ahead_of(&lanes, block);
                 let mut w = load(&lanes, block);
                 let mut s = state;
                 $crate::cpu::wide::sixteen_rounds!(s, w, 0);

@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::file::{Fault, Location, Stamp};
+use super::mapped_file::MappedFile;
+use super::mapping::{Guarded, Mapping};
 use super::page_cache;
 use super::waits::Waits;
 
@@ -20,6 +22,7 @@ pub struct Input {
     file: File,
     length: u64,
     uncached: Option<Uncached>,
+    mapped: Option<MappedFile>,
 }
 
 /// The progress of a file that was not all in the page cache. No other memory hangs on its counts,
@@ -42,12 +45,22 @@ struct Uncached {
 }
 
 impl Input {
-    /// Opens a file if it is still what `stamp` describes.
-    pub fn open(location: Location<'_>, stamp: &Stamp, waits: &mut Waits) -> Result<Self, Fault> {
+    /// Opens a file if it is still what `stamp` describes. With `may_map`, a cached one can be
+    /// hashed where it lies.
+    pub fn open(
+        location: Location<'_>,
+        stamp: &Stamp,
+        may_map: Option<Guarded>,
+        waits: &mut Waits,
+    ) -> Result<Self, Fault> {
         let file = waits.during(0, || location.open()).0?;
         let owner = stamp.confirm(&file)?;
         let missing = page_cache::missing(&file, stamp.length, owner);
-        Ok(Self::new(file, stamp.length, missing))
+        let mut input = Self::new(file, stamp.length, missing);
+        if let Some(guarded) = may_map.filter(|_| input.is_cached()) {
+            input.mapped = MappedFile::new(&input.file, stamp.length, guarded);
+        }
+        Ok(input)
     }
 
     pub(super) fn new(file: File, length: u64, missing: Vec<Range<u64>>) -> Self {
@@ -65,6 +78,7 @@ impl Input {
             file,
             length,
             uncached,
+            mapped: None,
         }
     }
 
@@ -82,6 +96,11 @@ impl Input {
     pub fn read(&self, offset: u64, count: usize, buffer: &mut [u8]) -> Result<(), Fault> {
         let last = offset + count as u64 == self.length;
         read_exactly(&self.file, offset, count, last, buffer)
+    }
+
+    /// A mapping that holds the byte at `offset`, if one can be had.
+    pub fn map(&self, offset: u64) -> Option<Arc<Mapping>> {
+        self.mapped.as_ref()?.at(&self.file, offset)
     }
 
     /// Says that `count` bytes at `offset`, which lie in one piece, will not be read again.
@@ -133,15 +152,16 @@ impl Input {
         (start..end, end == self.length)
     }
 
-    /// Has storage start on `range`. It returns `false` if all of that was cached.
-    pub(super) fn request(&self, range: Range<u64>, in_bulk: bool) -> bool {
-        let needed = self.missing_in(range.clone()).next().is_some();
-        match (needed, in_bulk) {
-            (true, true) => page_cache::request_in_bulk(&self.file, range),
-            (true, false) => page_cache::request(&self.file, range),
-            (false, _) => {}
-        }
-        needed
+    /// Whether any of `range` was missing from the page cache when the file was opened.
+    pub(super) fn lacks(&self, range: Range<u64>) -> bool {
+        self.missing_in(range).next().is_some()
+    }
+
+    /// Asks storage for `range`. If it is to try for a `huge_page`, it returns whether one came.
+    pub(super) fn request(&self, range: Range<u64>, huge_page: bool) -> Option<bool> {
+        let came = huge_page.then(|| page_cache::read_huge_page(&self.file, range.clone()));
+        page_cache::request(&self.file, range);
+        came
     }
 
     /// Waits for `range`, which was requested, and lets it be read.

@@ -9,6 +9,8 @@
 mod buffer;
 mod file;
 mod input;
+mod mapped_file;
+mod mapping;
 mod page_cache;
 mod prefetch;
 mod read_ahead;
@@ -17,6 +19,7 @@ mod waits;
 pub use buffer::Buffer;
 pub use file::{Fault, Folder, Location, Stamp};
 pub use input::{Input, read_whole};
+pub use mapping::{Guarded, Mapping};
 pub use page_cache::missing_pages;
 pub use prefetch::{Fetch, Prefetch};
 pub use read_ahead::ReadAhead;

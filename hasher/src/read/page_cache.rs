@@ -88,11 +88,11 @@ pub fn request(file: &File, range: Range<u64>) {
     }
 }
 
-/// As [`request`], but it may wait, and so keeps no order among threads. In return the bytes come in
-/// one huge page where the kernel has those, at a fraction of the cost of 512 small ones.
-pub fn request_in_bulk(file: &File, range: Range<u64>) {
-    let _ = system::read_huge_page(file, range.start);
-    request(file, range);
+/// Reads the huge page that holds `range`, at a fraction of the CPU time of 512 small ones, and
+/// returns whether that worked. It waits for storage, so threads that call it keep no order.
+pub fn read_huge_page(file: &File, range: Range<u64>) -> bool {
+    // A file system without huge pages reports success after reading one small page.
+    system::read_huge_page(file, range.start).is_ok() && holds(file, range.end - 1).unwrap_or(false)
 }
 
 /// Waits until the byte at `offset` has arrived. An error is left for the real read to meet.

@@ -25,6 +25,10 @@ const FAST: Duration = Duration::from_millis(3);
 /// After this many fast fetches, requests are made in bulk.
 const CONVINCING: usize = 8;
 
+/// After this many huge pages in a row have not come, the file system is taken to have none. Each
+/// attempt there costs a round trip for one small page.
+const MAX_HUGE_PAGE_MISSES: usize = 4;
+
 /// The page cache that may be filled ahead of hashing: this much for each hashing thread, within
 /// these bounds.
 const ALLOWANCE: u64 = 64 << 20;
@@ -44,6 +48,7 @@ pub struct Prefetch {
     in_flight: u32,
     /// The evidence that the storage is fast.
     fast_fetches: usize,
+    huge_page_misses: usize,
 }
 
 /// A range to fetch. Call [`Self::request`], then [`Prefetch::requested`], then [`Self::receive`].
@@ -55,16 +60,20 @@ pub struct Fetch {
     began: Option<Instant>,
     /// How many fetches were in flight with it.
     depth: u32,
-    in_bulk: bool,
+    tries_huge_page: bool,
 }
 
 impl Fetch {
-    pub fn request(&mut self) {
+    /// Asks storage for the range. If it tried for a huge page, it returns whether one came.
+    pub fn request(&mut self) -> Option<bool> {
         self.input.evict_spent();
         let began = Instant::now();
         let is_full = self.range.end - self.range.start == FETCH;
-        let needed = (self.input).request(self.range.clone(), self.in_bulk && is_full);
-        self.began = (needed && is_full).then_some(began);
+        if !self.input.lacks(self.range.clone()) {
+            return None;
+        }
+        self.began = is_full.then_some(began);
+        (self.input).request(self.range.clone(), self.tries_huge_page && is_full)
     }
 
     /// Waits for the bytes, and returns its share of the time, to give to [`Prefetch::received`].
@@ -85,6 +94,7 @@ impl Prefetch {
             requesting: 0,
             in_flight: 0,
             fast_fetches: 0,
+            huge_page_misses: 0,
         }
     }
 
@@ -134,7 +144,7 @@ impl Prefetch {
                 range,
                 began: None,
                 depth: self.in_flight,
-                in_bulk: self.is_fast(),
+                tries_huge_page: self.is_fast() && self.huge_page_misses < MAX_HUGE_PAGE_MISSES,
             });
         }
     }
@@ -158,8 +168,13 @@ impl Prefetch {
         Some(*rank)
     }
 
-    pub fn requested(&mut self) {
+    pub fn requested(&mut self, got_huge_page: Option<bool>) {
         self.requesting -= 1;
+        match got_huge_page {
+            Some(true) => self.huge_page_misses = 0,
+            Some(false) => self.huge_page_misses += 1,
+            None => {}
+        }
     }
 
     pub fn received(&mut self, took: Option<Duration>) {
@@ -189,7 +204,7 @@ mod tests {
     }
 
     fn start(prefetch: &mut Prefetch) -> Option<Fetch> {
-        prefetch.next().inspect(|_| prefetch.requested())
+        prefetch.next().inspect(|_| prefetch.requested(None))
     }
 
     /// Receives every fetch at once, and returns each one's file and number.
@@ -258,10 +273,23 @@ mod tests {
                 prefetch.received(Some(Duration::from_millis(took)));
             }
             let fetches = Vec::from_iter(std::iter::from_fn(|| prefetch.next()).take(8));
-            fetches.iter().for_each(|_| prefetch.requested());
-            (fetches.len(), fetches[0].in_bulk)
+            fetches.iter().for_each(|_| prefetch.requested(None));
+            (fetches.len(), fetches[0].tries_huge_page)
         };
         let expected = [(1, false), (8, true), (1, false)];
         assert_eq!([5, 1, 5].map(&mut overlapping), expected);
+    }
+
+    #[test]
+    fn huge_pages_are_given_up_where_none_come() {
+        let mut prefetch = Prefetch::new(8);
+        let _files = files(&mut prefetch, &[200]);
+        prefetch.fast_fetches = CONVINCING;
+        let tries = [false, false, false, true, false, false, false, false, true].map(|comes| {
+            let tries = prefetch.next().unwrap().tries_huge_page;
+            prefetch.requested(tries.then_some(comes));
+            tries
+        });
+        assert_eq!(tries.iter().position(|&tries| !tries), Some(8));
     }
 }

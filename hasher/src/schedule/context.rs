@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::budget::Budget;
 use super::task::{Outcome, Subject, Task};
+use crate::read::Guarded;
 use crate::store::Store;
 
 /// A step in a run. It is reported from any thread.
@@ -36,6 +37,8 @@ pub struct Context<'a> {
     pub budget: &'a Budget,
     /// The most bytes that a CPU lane reads at once: a power of two, and one segment at most.
     pub piece: usize,
+    /// Set if cached files may be mapped.
+    pub may_map: Option<Guarded>,
     unsettled: AtomicUsize,
     remaining: AtomicU64,
     hashed: AtomicU64,
@@ -47,6 +50,7 @@ impl<'a> Context<'a> {
             caller,
             budget,
             piece,
+            may_map: None,
             unsettled: tasks.into(),
             remaining: 0.into(),
             hashed: 0.into(),

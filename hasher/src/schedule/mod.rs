@@ -34,6 +34,7 @@ pub use task::{Outcome, Subject};
 use crate::checkpoints::SEGMENT;
 use crate::cpu::Cpu;
 use crate::limits::Limits;
+use crate::read::Guarded;
 use crate::threads;
 use crate::work::Work;
 
@@ -43,6 +44,11 @@ pub const MAX_READERS: usize = 32;
 /// The memory of all the lanes' buffers. With hundreds of workers, pieces shrink to keep to it.
 const BUFFER_MEMORY: usize = 64 << 20;
 const MIN_PIECE: usize = 4 << 10;
+
+/// Cached files are mapped only for this many workers and lanes. Each unmapping locks the address
+/// space and interrupts every other worker, and a wider kernel reads from too many places at once.
+const MAX_WORKERS_TO_MAP: usize = 4;
+const MAX_LANES_TO_MAP: usize = 4;
 
 /// A thread is worth starting for this many bytes, or for this many files.
 const BYTES_A_WORKER: u64 = 256 << 10;
@@ -72,7 +78,10 @@ pub fn run(mut subjects: Vec<Subject<'_>>, means: Means<'_>, caller: Caller<'_>)
     let piece = SEGMENT.min(1 << (BUFFER_MEMORY / (workers * cpu.lanes())).ilog2());
 
     let budget = Budget::new(limits.files - workers - readers, caller.store.is_some());
-    let context = Context::new(caller, &budget, piece, count);
+    let mut context = Context::new(caller, &budget, piece, count);
+    if workers <= MAX_WORKERS_TO_MAP && cpu.lanes() <= MAX_LANES_TO_MAP && limits.may_map() {
+        context.may_map = Guarded::check();
+    }
     context.report(Progress::Queued(bytes));
     let queue = Queue::new(
         Board::new(&tasks, cpu, workers, gpu_first, &context),

@@ -24,8 +24,8 @@ pub fn perform<'a>(errand: Errand<'a>, queue: &Queue<'a>) {
         }
         Errand::Fetch(mut fetch) => {
             let rank = fetch.rank;
-            fetch.request();
-            queue.update(|board| board.prefetch.requested());
+            let got_huge_page = fetch.request();
+            queue.update(|board| board.prefetch.requested(got_huge_page));
             let took = fetch.receive();
             queue.update(|board| {
                 board.prefetch.received(took);

@@ -94,7 +94,8 @@ fn play(pool: &Pool, workers: usize, files: usize, play: impl FnOnce(&mut Table<
         progress: &|_| {},
     };
     let budget = Budget::new(files, true);
-    let context = Context::new(caller, &budget, SEGMENT, requests.len());
+    let mut context = Context::new(caller, &budget, SEGMENT, requests.len());
+    context.may_map = Guarded::check();
     context.report(Progress::Queued(tasks.all().map(|it| it.length()).sum()));
     play(&mut Table {
         board: Board::new(&tasks, &cpu, workers, false, &context),
@@ -176,4 +177,21 @@ fn readers_open_the_files_after_a_wait_until_a_streak_is_cached() {
         while !table.hash(0).is_empty() {}
     });
     assert_eq!(matches, [true; 100]);
+}
+
+/// Without the handler for `SIGBUS` this dies, and without the check after it the zeros that stand
+/// in for the lost bytes give the right digest.
+#[test]
+fn a_mapped_file_that_is_cut_short_is_read_again() {
+    let pool = Pool::of([vec![0; 2 * MIB]]);
+    let file = std::fs::File::options().write(true).open(pool.path(0));
+    let file = file.unwrap();
+    let matches = play(&pool, 1, 100, |table| {
+        table.hash(0);
+        file.set_len(100).unwrap();
+        table.hash(0);
+        file.set_len(2 * MIB as u64).unwrap();
+        while !table.hash(0).is_empty() {}
+    });
+    assert_eq!(matches, [false]);
 }

@@ -18,8 +18,10 @@ use crate::work::Work;
 /// A stream with a piece in hand.
 struct Lane<'a> {
     stream: Stream<'a>,
+    /// It holds the piece, unless that is mapped.
     buffer: Buffer,
-    /// The part of `buffer` still to be hashed.
+    is_mapped: bool,
+    /// The part of the piece still to be hashed.
     pending: Range<usize>,
     state: State,
     /// How many more bytes the stream gets in this turn, this piece included.
@@ -94,9 +96,14 @@ impl<'a> Worker<'a> {
             self.hash_until_a_piece_ends();
             while let Some(at) = self.lanes.iter().position(|lane| lane.pending.is_empty()) {
                 let lane = self.lanes.swap_remove(at);
+                self.spare.push(lane.buffer);
+                if lane.is_mapped && lane.stream.mapping_failed() {
+                    // The stream has not moved, and will read this piece.
+                    waiting.push_front((lane.stream, lane.allowance));
+                    continue;
+                }
                 let piece = lane.stream.piece() as u64;
                 hashed += piece;
-                self.spare.push(lane.buffer);
                 match lane.stream.advance(lane.state, Side::Cpu, self.context) {
                     // A second opinion needs a permit from the queue before it can be opened.
                     Some(stream) if lane.allowance > piece && !stream.is_unopened() => {
@@ -123,8 +130,10 @@ impl<'a> Worker<'a> {
         }
         let piece = self.context.piece;
         let mut buffer = self.spare.pop().unwrap_or_else(|| Buffer::new(piece));
-        let read = match stream.take_read_ahead(&mut buffer, self.context) {
-            true => Ok(Some(piece)),
+        let was_read = stream.take_read_ahead(&mut buffer, self.context);
+        let is_mapped = !was_read && stream.map_piece(piece);
+        let read = match was_read || is_mapped {
+            true => Ok(Some(stream.piece())),
             false => stream.read(&mut buffer, piece, waits, self.context),
         };
         let Ok(Some(length)) = read else {
@@ -141,6 +150,7 @@ impl<'a> Worker<'a> {
             state: stream.state(),
             stream,
             buffer,
+            is_mapped,
             pending: 0..length,
             allowance,
         });
@@ -157,7 +167,11 @@ impl<'a> Worker<'a> {
         let mut blocks: [&[Block]; MAX_LANES] = [&[]; MAX_LANES];
         for (at, lane) in self.lanes.iter().enumerate() {
             states[at] = lane.state;
-            blocks[at] = lane.buffer[lane.pending.start..][..length].as_chunks().0;
+            let piece = match lane.is_mapped {
+                true => lane.stream.mapped_piece(),
+                false => &lane.buffer,
+            };
+            blocks[at] = piece[lane.pending.start..][..length].as_chunks().0;
         }
         (self.cpu).compress(
             &mut states[..count],

@@ -52,7 +52,21 @@ pub fn feed<'a>(
     let mut sent = Vec::with_capacity(batch.len());
     let mut pieces = Vec::with_capacity(batch.len());
     let mut offset = 0;
-    for mut stream in std::mem::take(batch) {
+    let mut streams = std::mem::take(batch).into_iter();
+    loop {
+        let count = Stream::read_neighbours(streams.as_mut_slice(), &mut staging.memory[offset..]);
+        for stream in streams.by_ref().take(count) {
+            pieces.push(Piece {
+                state: stream.state(),
+                offset,
+                length: SEGMENT,
+            });
+            sent.push(stream);
+            offset += SEGMENT;
+        }
+        let Some(mut stream) = streams.next() else {
+            break;
+        };
         if waits.any() && stream.is_unopened() {
             batch.push(stream);
             continue;

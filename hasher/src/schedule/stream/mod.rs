@@ -16,7 +16,7 @@ use super::chain::Chain;
 use super::context::Context;
 use super::task::{Damage, Task};
 use crate::checkpoints::Recorder;
-use crate::read::{Input, ReadAhead};
+use crate::read::{Input, Mapping, ReadAhead};
 use crate::sha256::{INITIAL_STATE, State};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +34,8 @@ pub struct Stream<'a> {
     state: State,
     role: Role,
     source: Source,
+    /// The mapping that the last piece lay in. The next one probably does too.
+    mapping: Option<Arc<Mapping>>,
     /// A file of one piece needs none, as it is opened, read and closed in one step.
     pub permit: Option<Arc<Permit<'a>>>,
 }
@@ -80,6 +82,7 @@ impl<'a> Stream<'a> {
                 false => Role::Whole(Whole::default()),
             },
             source: Source::Unopened,
+            mapping: None,
             permit: None,
         }
     }
@@ -141,6 +144,7 @@ impl<'a> Stream<'a> {
                 recorded: std::mem::take(recorded),
             },
             source: self.source.clone(),
+            mapping: None,
             permit: self.permit.clone(),
             ..*self
         };

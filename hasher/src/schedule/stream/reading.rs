@@ -5,8 +5,8 @@ use std::sync::Arc;
 use sha2::Digest;
 
 use super::{Role, Source, Stream};
-use crate::checkpoints::Recorder;
-use crate::read::{Buffer, Fault, Input, ReadAhead, Waits};
+use crate::checkpoints::{Recorder, SEGMENT};
+use crate::read::{Buffer, Fault, Input, Mapping, ReadAhead, Waits};
 use crate::schedule::chain::Chain;
 use crate::schedule::context::Context;
 use crate::sha256::{self, BLOCK, PADDING};
@@ -24,7 +24,8 @@ impl Stream<'_> {
             return Ok(());
         }
         let split = self.will_split();
-        self.source = Source::Open(Input::open(task.location(), task.stamp(), waits)?.into());
+        let input = Input::open(task.location(), task.stamp(), context.may_map, waits)?;
+        self.source = Source::Open(input.into());
         if let (Role::Whole(whole), Some(store), Some(digest)) =
             (&mut self.role, context.store(), task.expected())
         {
@@ -65,6 +66,59 @@ impl Stream<'_> {
         };
         self.piece = context.piece;
         (whole.read_ahead.as_ref()).is_some_and(|ahead| ahead.take(self.offset, buffer))
+    }
+
+    /// Finds the next piece in a mapping, where [`Self::mapped_piece`] then shows it. The file's
+    /// last piece is always read, since that pads it and proves that the file ends there.
+    pub fn map_piece(&mut self, limit: usize) -> bool {
+        let piece = self.next_piece(limit);
+        if self.task.wants_sha512() || self.offset + piece as u64 == self.task.length() {
+            return false;
+        }
+        let start = Mapping::start_for(self.offset);
+        self.mapping.take_if(|mapping| mapping.offset != start);
+        if self.mapping.is_none() {
+            self.mapping = self.input().and_then(|input| input.map(self.offset));
+        }
+        self.piece = piece;
+        self.mapping.is_some() && !self.mapping_failed()
+    }
+
+    /// The piece that [`Self::map_piece`] has just found.
+    pub fn mapped_piece(&self) -> &[u8] {
+        let mapping = self.mapping.as_ref().expect("the piece is mapped");
+        &mapping.bytes()[(self.offset - mapping.offset) as usize..][..self.piece]
+    }
+
+    /// Whether a mapped piece may have held zeros in place of the file's bytes.
+    pub fn mapping_failed(&self) -> bool {
+        self.mapping.as_ref().is_some_and(|it| it.has_failed())
+    }
+
+    /// Reads in one call the next pieces of those first `streams` that follow each other in one
+    /// file, and returns how many they are. It leaves a last piece, and any error, to [`Self::read`].
+    pub fn read_neighbours(streams: &mut [Self], buffer: &mut [u8]) -> usize {
+        let Some((input, start)) = streams
+            .first()
+            .and_then(|it| Some((it.input()?, it.offset)))
+        else {
+            return 0;
+        };
+        let offsets = (start..).step_by(SEGMENT);
+        let follows = |(stream, offset): &(&Self, u64)| {
+            stream.input().is_some_and(|it| Arc::ptr_eq(it, input))
+                && stream.is_links()
+                && stream.offset == *offset
+                && stream.next_piece(SEGMENT) == SEGMENT
+                && offset + (SEGMENT as u64) < stream.task.length()
+                && !stream.is_stalled()
+        };
+        let count = streams.iter().zip(offsets).take_while(follows).count();
+        if count == 0 || input.read(start, count * SEGMENT, buffer).is_err() {
+            return 0;
+        }
+        (streams[..count].iter_mut()).for_each(|stream| stream.piece = SEGMENT);
+        count
     }
 
     fn next_piece(&self, limit: usize) -> usize {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use gpusolve_hasher::measure::{Sample, Workload, Zeros};
-use gpusolve_hasher::{Backend, Cpu, Gpu, Hasher, Kernel, Mishap, Simulated};
+use gpusolve_hasher::{Backend, Cpu, Gpu, Hasher, Kernel, Failure, Simulated};
 
 fn back_ends() -> Vec<(&'static str, Hasher)> {
     let on = |cpu, backend| Hasher {
@@ -88,15 +88,15 @@ fn auto(mebibytes: usize, rounds: usize) {
         ("late", with(&|it| it.start = Duration::from_millis(500))),
         (
             "never open",
-            with(&|it| it.mishap = Some(Mishap::HangsAtStart)),
+            with(&|it| it.failure = Some(Failure::HangsAtStart)),
         ),
         (
             "hanging",
-            with(&|it| it.mishap = Some(Mishap::HangsAfter(half / 8))),
+            with(&|it| it.failure = Some(Failure::HangsAfter(half / 8))),
         ),
         (
             "lost",
-            with(&|it| it.mishap = Some(Mishap::LostAfter(half))),
+            with(&|it| it.failure = Some(Failure::LostAfter(half))),
         ),
     ];
     let sample = Sample::generate(mebibytes, 0).unwrap();

@@ -1,18 +1,19 @@
-//! What the scheduler asks of a GPU. Vulkan provides it, and so do simulated adapters.
+//! The interface between the scheduler and a GPU, which Vulkan and simulated adapters implement.
 
 use std::ops::DerefMut;
 use std::time::{Duration, Instant};
 
 use crate::sha256::State;
 
-/// The bytes of pieces that one staging area holds: 64 full links, read by one thread in one turn.
+/// How many bytes of files one staging area holds: 64 links, which one thread reads in one turn.
 pub const PART: usize = 4 << 20;
 
-/// The length of a staging area. The spare page holds the last padding, and the device's own notes.
+/// The length of a staging area. The extra page has room for a file's padding, and for the stamp
+/// that tells one batch from the next.
 pub const STAGING: usize = PART + (4 << 10);
 
 /// A batch takes well under a second. A device that is silent for this long has hung.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Why a GPU cannot be used, or cannot be used any longer.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -23,7 +24,7 @@ pub enum GpuError {
     /// It got a digest wrong before it was given any file.
     #[error("the GPU failed its known-answer test")]
     WrongAnswer,
-    /// A result belonged to another job or to other bytes, covered too few blocks, or never came.
+    /// A result never came, belonged to another job or batch, or covered too few blocks.
     #[error("the GPU did not finish a job")]
     Unfinished,
     /// The driver reported an error, such as a lost device or a lack of memory.
@@ -38,8 +39,8 @@ impl GpuError {
     }
 }
 
-/// Memory that the device can read, for files to be read straight into. It has [`STAGING`]
-/// bytes, and using it never calls the driver.
+/// A staging area: [`STAGING`] bytes that files are read straight into, and that the device can
+/// read. Writing to it never calls the driver, so it cannot hang.
 pub struct Staging {
     /// Its number among the device's staging areas.
     #[cfg_attr(
@@ -58,9 +59,11 @@ pub struct Piece {
     pub length: usize,
 }
 
-/// A staging area that has been filled. A batch is made of several.
+/// A staging area that has been filled with pieces. Several parts make one batch.
 pub struct Part {
+    /// The number under which the scheduler finds its streams again.
     pub id: u64,
+    /// When it was filled.
     pub filled: Instant,
     pub staging: Staging,
     /// At least one, in the order of their offsets.
@@ -74,8 +77,8 @@ pub trait Accelerator {
     /// How many staging areas it has.
     fn capacity(&self) -> usize;
 
-    /// A staging area that it has not lent before, while there is one.
-    fn lend(&mut self) -> Option<Staging>;
+    /// The next staging area that has not been handed out, if any is left.
+    fn next_staging(&mut self) -> Option<Staging>;
 
     /// Starts on `parts` as one batch. They must stay as they are until it has been collected.
     fn submit(&mut self, parts: &mut [Part]) -> Result<(), GpuError>;
@@ -84,5 +87,5 @@ pub trait Accelerator {
     fn collect(&mut self) -> Result<Vec<State>, GpuError>;
 }
 
-/// Opens a device for a run of this many bytes. It is called on a thread that nothing waits for.
+/// Opens a device for a run of this many bytes. It may block for ever, as it has its own thread.
 pub type Open = Box<dyn FnOnce(u64) -> Result<Box<dyn Accelerator>, GpuError> + Send>;

@@ -1,14 +1,15 @@
-//! Which hardware hashes, and on what terms a run gets its GPU.
+//! The choice of hardware, and the policy under which a run uses a GPU.
 
 #[cfg(feature = "gpu")]
 use crate::gpu::{self, Gpu};
 use crate::limits::Limits;
-use crate::schedule::{Offer, Policy};
+use crate::schedule::{GpuSource, Policy};
 use crate::simulated::Simulated;
 
-/// How many seconds of work the CPU must have left, at its measured rate, for a driver to be started.
-/// NVIDIA's keeps one core busy for a quarter of a second, which is to be under 3% of the run if the
-/// GPU turns out not to help. In less than a second, none could repay its start.
+/// `Auto` starts the GPU's driver only if the CPU has this many seconds of work left. Starting
+/// NVIDIA's keeps one core busy for a quarter of a second, which is under 3% of ten seconds of one
+/// core's work, so little is lost if the GPU does not help. No GPU makes up for its start within
+/// one second.
 #[cfg(feature = "gpu")]
 fn seconds_worth_a_start() -> f64 {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -33,18 +34,19 @@ pub enum Backend {
 }
 
 impl Backend {
-    /// The GPU for one run, if any. One that is yet to be opened takes its share out of `limits`.
-    pub(crate) fn offer(&self, limits: &mut Limits) -> Option<Offer> {
+    /// The GPU for one run, if any. If its driver has yet to be loaded, the descriptors and address
+    /// space that it needs are taken out of `limits`.
+    pub(crate) fn gpu_source(&self, limits: &mut Limits) -> Option<GpuSource> {
         #[cfg(feature = "gpu")]
         let opened = |gpu: &Gpu, policy| {
             let gpu = gpu.clone();
             let open = Box::new(move |bytes| gpu.accelerator(bytes));
-            Some(Offer { open, policy })
+            Some(GpuSource { open, policy })
         };
         match self {
             #[cfg(feature = "gpu")]
             Self::Auto if gpu::hardware_possible() && limits.make_room_for_driver() => {
-                Some(Offer {
+                Some(GpuSource {
                     open: Box::new(|bytes| Gpu::open_hardware()?.accelerator(bytes)),
                     policy: Policy::WhileFaster(seconds_worth_a_start()),
                 })
@@ -54,7 +56,7 @@ impl Backend {
             Self::Gpu(gpu) => opened(gpu, Policy::First),
             #[cfg(feature = "gpu")]
             Self::Both(gpu) => opened(gpu, Policy::Always),
-            Self::Simulated(adapter) => limits.make_room_for_driver().then(|| Offer {
+            Self::Simulated(adapter) => limits.make_room_for_driver().then(|| GpuSource {
                 open: adapter.clone().opener(),
                 policy: Policy::WhileFaster(0.0),
             }),

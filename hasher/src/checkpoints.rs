@@ -60,7 +60,7 @@ impl Layout {
         ranges
     }
 
-    /// The size of the stored list: the magic, the states between links, and the seal.
+    /// The size of the stored list: the magic, the states between links, and the checksum.
     pub fn encoded_size(self) -> usize {
         MAGIC.len() + 32 * (self.links() - 1) + 32
     }
@@ -132,7 +132,7 @@ impl Checkpoints {
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = MAGIC.to_vec();
         bytes.extend(self.states.iter().copied().flat_map(sha256::to_bytes));
-        bytes.extend(seal(&self.digest, self.layout, &bytes));
+        bytes.extend(checksum(&self.digest, self.layout, &bytes));
         bytes
     }
 
@@ -141,7 +141,8 @@ impl Checkpoints {
         let layout = Layout::of(length);
         let (body, found) = bytes.split_last_chunk()?;
         let (states, _) = body.strip_prefix(MAGIC)?.as_chunks();
-        let intact = bytes.len() == layout.encoded_size() && *found == seal(digest, layout, body);
+        let intact =
+            bytes.len() == layout.encoded_size() && *found == checksum(digest, layout, body);
         intact.then(|| Self {
             digest: *digest,
             layout,
@@ -150,13 +151,13 @@ impl Checkpoints {
     }
 }
 
-/// Anyone can compute a seal, so no verdict rests on it. It only keeps a list that has decayed
-/// from pointing at damage in the wrong place.
-fn seal(digest: &[u8; 32], layout: Layout, body: &[u8]) -> [u8; 32] {
-    let sealed = Sha256::new()
+/// Anyone can compute this checksum, so no verdict rests on it. It only keeps a damaged list from
+/// pointing at the wrong part of a file.
+fn checksum(digest: &[u8; 32], layout: Layout, body: &[u8]) -> [u8; 32] {
+    let hash = Sha256::new()
         .chain_update(digest)
         .chain_update(layout.length.to_be_bytes());
-    sealed.chain_update(body).finalize().into()
+    hash.chain_update(body).finalize().into()
 }
 
 /// Collects checkpoints from a stream whose length need not be known in advance.
@@ -185,12 +186,14 @@ impl Recorder {
             return;
         }
         if stride > Layout::of(offset).stride {
+            // The links have just doubled in length, so every other state goes.
             let mut keep = [false, true].into_iter().cycle();
             self.states.retain(|_| keep.next() == Some(true));
         }
         self.states.push(state);
     }
 
+    /// The list for a stream that has ended with this `digest` and `length`.
     pub fn finish(self, digest: [u8; 32], length: u64) -> Checkpoints {
         let layout = Layout::of(length);
         assert_eq!(self.states.len() + 1, layout.links());

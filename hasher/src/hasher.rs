@@ -1,4 +1,4 @@
-//! The two things that can be asked of files: whether they have a digest, and which they have.
+//! The entry points: verifying files against digests, and computing their digests.
 
 use std::fs::File;
 use std::num::NonZeroUsize;
@@ -13,26 +13,30 @@ use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::limits::{LimitError, Limits};
 use crate::read::{Fault, Folder, Location};
-use crate::schedule::{self, Caller, MAX_READERS, Means, Outcome, Progress, Reading, Subject};
+use crate::schedule::{self, Caller, MAX_READERS, Outcome, Progress, Query, ReadMode, Resources};
 use crate::store::Store;
 use crate::threads;
 use crate::verdict::{Digest, Request, Verdict};
 use crate::work::Work;
 
-/// How many files, spread over the list, are examined first to learn how long that takes.
+/// How many files, spread over the list, are looked up first to learn how long a lookup takes.
 const SAMPLES: usize = 5;
 
-/// To examine a file this slowly is to wait for storage, which many threads can do at once.
+/// A lookup that takes this long has waited for storage, which many threads can do at once.
 const SLOW_LOOKUP: Duration = Duration::from_micros(50);
 
-/// This many files that the kernel knows already are worth a thread to examine them, and a
-/// descriptor for their folder.
+/// One thread is started for each this many quick lookups. With more files than this, their folder
+/// is also opened once, so that its path is not resolved for each.
 const MANY_FILES: usize = 256;
 
 /// A file's SHA-256, or why there is none.
 pub type Hashed = Result<[u8; 32], Fault>;
 
-/// How to hash. A run raises the process's soft limit on open files to its hard limit.
+/// The settings for verifying and hashing files.
+///
+/// A run has two effects on the whole process. It raises the soft limit on open files to the hard
+/// limit. It may also install a handler for `SIGBUS`, so that a mapped file that is cut short does
+/// not kill the process; any other such signal goes on to the handler that was there before.
 pub struct Hasher {
     /// The CPU kernels to use.
     pub cpu: Cpu,
@@ -62,7 +66,7 @@ impl Hasher {
         requests: &[Request<'_>],
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<(Vec<Verdict>, Work), LimitError> {
-        // Nearly always, one folder holds them all.
+        // Nearly always one folder holds all the files, so only one is opened.
         let common = requests.get(MANY_FILES).and_then(|request| {
             let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
             let open = rustix::fs::open(request.folder, flags, Mode::empty()).ok()?;
@@ -78,7 +82,7 @@ impl Hasher {
                 location.folder = Folder::Open(open.as_fd());
             }
             let stamp = request.examine(location)?;
-            Ok(Subject {
+            Ok(Query {
                 index,
                 location,
                 stamp,
@@ -89,15 +93,16 @@ impl Hasher {
                 },
             })
         };
-        let judge = |subject: &Subject<'_>, outcome: &Outcome, reading| {
-            let request = &requests[subject.index];
+        let judge = |query: &Query<'_>, outcome: &Outcome, mode| {
+            let request = &requests[query.index];
             let found = verdict(request.digest, outcome);
-            // The file had the right bytes at the one moment when it was read.
-            if reading == Reading::AtOnce && matches!(found, Verdict::Ok) {
+            // A file that was read in one call cannot be a mix of two versions. Any other is looked
+            // up again, in case it changed during the run.
+            if mode == ReadMode::AtOnce && matches!(found, Verdict::Ok) {
                 return found;
             }
             match request.examine(request.location()) {
-                Ok(stamp) if stamp == subject.stamp => found,
+                Ok(stamp) if stamp == query.stamp => found,
                 Ok(_) => Fault::Changed.into(),
                 Err(verdict) => verdict,
             }
@@ -115,7 +120,7 @@ impl Hasher {
         let examine = |index: usize| {
             let location = Location::of(paths[index]);
             let stamp = location.stamp().map_err(Err)?;
-            Ok(Subject {
+            Ok(Query {
                 index,
                 location,
                 stamp,
@@ -123,7 +128,7 @@ impl Hasher {
                 has_checkpoints: false,
             })
         };
-        let judge = |_: &Subject<'_>, outcome: &Outcome, _| match outcome {
+        let judge = |_: &Query<'_>, outcome: &Outcome, _| match outcome {
             Outcome::Sha256 { digest, .. } => Ok(*digest),
             Outcome::Sha512(_) => unreachable!("no SHA-512 was asked for"),
             Outcome::Failed(fault) => Err(fault.clone()),
@@ -139,12 +144,14 @@ impl Hasher {
         Ok((digests, work))
     }
 
-    /// Answers each of `count` questions: by `examine` if it can, else by `judge` after hashing.
+    /// Returns one answer for each of `count` files. `examine` either gives the answer without
+    /// hashing, as for a missing file, or asks for the file to be hashed, after which `judge` gives
+    /// it.
     fn run<'a, T: Send + Sync>(
         &self,
         count: usize,
-        examine: impl Fn(usize) -> Result<Subject<'a>, T> + Sync,
-        judge: impl Fn(&Subject<'_>, &Outcome, Reading) -> T + Sync,
+        examine: impl Fn(usize) -> Result<Query<'a>, T> + Sync,
+        judge: impl Fn(&Query<'_>, &Outcome, ReadMode) -> T + Sync,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<(Vec<T>, Work), LimitError> {
         let mut limits = Limits::measure()?;
@@ -152,26 +159,26 @@ impl Hasher {
         let answer = |index: usize, value| assert!(answers[index].set(value).is_ok());
 
         let threads = self.examiners(count, |index| drop(examine(index)));
-        let subjects = threads::filter_map(threads.min(limits.threads), count, |index| {
+        let queries = threads::filter_map(threads.min(limits.threads), count, |index| {
             examine(index).map_err(|value| answer(index, value)).ok()
         });
-        let means = Means {
+        let resources = Resources {
             cpu: &self.cpu,
             jobs: self.jobs.get(),
-            gpu: self.backend.offer(&mut limits),
+            gpu: self.backend.gpu_source(&mut limits),
             limits,
         };
         let caller = Caller {
             store: self.store.as_ref(),
-            settle: &|subject, outcome, reading| {
-                answer(subject.index, judge(subject, outcome, reading));
+            finish: &|query, outcome, mode| {
+                answer(query.index, judge(query, outcome, mode));
             },
             progress,
         };
-        let work = schedule::run(subjects, means, caller);
+        let work = schedule::run(queries, resources, caller);
         let answers = answers
             .into_iter()
-            .map(|answer| answer.into_inner().expect("settled"));
+            .map(|answer| answer.into_inner().expect("every file has an answer"));
         Ok((answers.collect(), work))
     }
 
@@ -189,6 +196,7 @@ impl Hasher {
     }
 }
 
+/// Compares what hashing found with the `expected` digest.
 fn verdict(expected: Option<Digest<'_>>, outcome: &Outcome) -> Verdict {
     let (found, damaged) = match outcome {
         Outcome::Failed(fault) => return fault.clone().into(),

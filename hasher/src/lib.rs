@@ -25,6 +25,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! # Terms
+//!
+//! | Term | Meaning |
+//! |---|---|
+//! | State | The 32 bytes that SHA-256 carries from one block to the next |
+//! | Checkpoint | A stored state from the middle of a file |
+//! | Link | The bytes between two checkpoints, which can be hashed apart from the rest |
+//! | Stream | Bytes that must be hashed in order: a whole file, or some of its links |
+//! | Piece | The part of a stream that is read and hashed in one step, 64 KiB at most |
+//! | Kernel | Code that runs SHA-256's compression function on one kind of hardware |
+//! | Lane | A kernel's room for one stream. Its width is the number of lanes in use |
+//!
+//! # Features
+//!
 //! Without the default feature `gpu`, the crate builds without wgpu.
 
 mod accelerator;
@@ -59,7 +73,7 @@ pub use hasher::{Hashed, Hasher};
 pub use limits::LimitError;
 pub use read::Fault;
 pub use schedule::{Progress, exit_if_driver_is_busy};
-pub use simulated::{Mishap, Simulated};
+pub use simulated::{Failure, Simulated};
 pub use store::Store;
 pub use stream::Sha256Stream;
 pub use verdict::{Digest, Request, Verdict};

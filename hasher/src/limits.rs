@@ -10,7 +10,7 @@ const THREAD_SPACE: u64 = 68 << 20;
 /// Descriptors left for whatever else the process does during a run.
 const SPARE_FILES: usize = 2;
 
-/// One file under way, and one more for its checkpoints.
+/// A run needs one descriptor for a file, and one for its checkpoints.
 const MIN_FILES: usize = 2;
 
 /// What a GPU's driver may take, in descriptors and in address space.
@@ -34,16 +34,16 @@ pub struct LimitError {
 pub struct Limits {
     /// How many threads may run, the calling one included. Each may open one file for a moment.
     pub threads: usize,
-    /// How many files may be open at once, those included.
+    /// How many files may be open at once, counting the one that each thread may open.
     pub files: usize,
     spare_space: u64,
 }
 
 impl Limits {
-    /// What is left now, after asking for as many open files as the system allows.
+    /// Raises the limit on open files as far as the system allows, and measures what is left.
     pub fn measure() -> Result<Self, LimitError> {
         let limit = raise_open_file_limit();
-        // The listing counts its own descriptor. Without /proc, a few more than the usual three.
+        // The listing includes its own descriptor. Without /proc, eight are assumed to be open.
         let open = fs::read_dir("/proc/self/fd").map_or(8, |all| all.count().saturating_sub(1));
         let needed = open + SPARE_FILES + MIN_FILES;
         if limit < needed {
@@ -56,6 +56,7 @@ impl Limits {
         ))
     }
 
+    /// The limits for this many free descriptors and bytes of address space.
     pub fn within(files: usize, spare_space: u64) -> Self {
         // Half of the address space stays free for the buffers and the answers.
         let threads = (files as u64 / 2).min(1 + spare_space / 2 / THREAD_SPACE) as usize;
@@ -81,6 +82,7 @@ impl Limits {
     }
 }
 
+/// Returns the new limit.
 fn raise_open_file_limit() -> usize {
     let maximum = getrlimit(Resource::Nofile).maximum;
     let current = maximum;
@@ -90,7 +92,7 @@ fn raise_open_file_limit() -> usize {
     (limit.and_then(|limit| limit.try_into().ok())).unwrap_or(usize::MAX)
 }
 
-/// `None` if there is no limit.
+/// The bytes of address space that `ulimit -v` leaves, or `None` if there is no limit.
 fn spare_address_space() -> Option<u64> {
     let limit = getrlimit(Resource::As).current?;
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();

@@ -7,7 +7,7 @@ pub type Block = [u8; BLOCK];
 
 pub const BLOCK: usize = 64;
 
-/// The most bytes that [`pad`] adds to a whole number of blocks, or to the last block begun.
+/// Room for a message's last, partial block together with its padding.
 pub const PADDING: usize = 2 * BLOCK;
 
 pub const INITIAL_STATE: State = [
@@ -26,8 +26,9 @@ pub const ROUND_CONSTANTS: [u32; 64] = [
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2,
 ];
 
-/// Pads a message of `length` bytes whose last `filled` bytes open `buffer`, starting on a block
-/// boundary. Returns how many bytes of `buffer`, all whole blocks, are left to hash.
+/// Pads a message of `length` bytes. Its last `filled` bytes are at the start of `buffer`, and
+/// begin on a block boundary. Returns how many bytes of `buffer`, all whole blocks, are left to
+/// hash.
 pub fn pad(buffer: &mut [u8], filled: usize, length: u64) -> usize {
     let end = (filled + 9).next_multiple_of(BLOCK);
     buffer[filled] = 0x80;
@@ -41,6 +42,7 @@ pub fn to_bytes(state: State) -> [u8; 32] {
     bytemuck::cast(state.map(u32::to_be))
 }
 
+/// The inverse of [`to_bytes`].
 pub fn from_bytes(bytes: [u8; 32]) -> State {
     bytemuck::cast::<_, State>(bytes).map(u32::from_be)
 }

@@ -1,5 +1,5 @@
-//! An adapter that exists only in software and behaves as it is told to, for trying `auto`'s policy
-//! on GPUs that are fast, slow, late to start, hung or lost.
+//! A simulated GPU, for testing `auto`'s policy with adapters that are fast, slow, late to start,
+//! hung or lost.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -11,11 +11,12 @@ use crate::accelerator::{Accelerator, GpuError, Open, Part, STAGING, Staging};
 use crate::checkpoints::{Checkpoints, Layout};
 use crate::sha256::State;
 
+/// How many staging areas it has.
 const CAPACITY: usize = 16;
 
 /// How a simulated adapter fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mishap {
+pub enum Failure {
     /// It never opens, nor says that it cannot.
     HangsAtStart,
     /// It stops answering after this many bytes.
@@ -36,29 +37,30 @@ pub struct Simulated {
     /// The CPU time that its driver burns, in seconds a gigabyte.
     pub cpu_cost: f64,
     /// How it fails, if it does.
-    pub mishap: Option<Mishap>,
+    pub failure: Option<Failure>,
     /// The state at the end of each link, by the state at its start.
     answers: Arc<HashMap<State, State>>,
 }
 
 impl Default for Simulated {
-    /// One that opens at once and is as fast as the thread that computes its answers.
+    /// An adapter that opens at once, and is as fast as the thread that computes its answers.
     fn default() -> Self {
         Self {
             start: Duration::ZERO,
             batch_time: Duration::ZERO,
             rate: f64::INFINITY,
             cpu_cost: 0.0,
-            mishap: None,
+            failure: None,
             answers: Arc::default(),
         }
     }
 }
 
 impl Simulated {
-    /// One that looks the links of `list` up without reading them, and so costs the CPU as little as
-    /// a real card does. It would miss damage, so it is only for timing on generated files.
-    pub(crate) fn knowing(self, list: &Checkpoints) -> Self {
+    /// Makes it look up the end state of each link of `list` and not hash it, so that it costs the
+    /// CPU as little as a real card does. It would miss damage, so this is only for timing on
+    /// generated files.
+    pub(crate) fn with_known_links(self, list: &Checkpoints) -> Self {
         let links = 0..Layout::of(list.length()).links();
         let links = links.map(|link| (list.boundary(link), list.boundary(link + 1)));
         let answers = Arc::new(links.collect());
@@ -68,12 +70,12 @@ impl Simulated {
     pub(crate) fn opener(self) -> Open {
         Box::new(move |_| {
             std::thread::sleep(self.start);
-            if self.mishap == Some(Mishap::HangsAtStart) {
+            if self.failure == Some(Failure::HangsAtStart) {
                 hang();
             }
             Ok(Box::new(Running {
                 adapter: self,
-                lent: 0,
+                handed_out: 0,
                 bytes: 0,
                 batches: VecDeque::new(),
             }))
@@ -89,7 +91,7 @@ fn hang() -> ! {
 
 struct Running {
     adapter: Simulated,
-    lent: usize,
+    handed_out: usize,
     bytes: u64,
     /// Each batch's answers, and when they are due.
     batches: VecDeque<(Vec<State>, Instant)>,
@@ -104,9 +106,9 @@ impl Accelerator for Running {
         CAPACITY
     }
 
-    fn lend(&mut self) -> Option<Staging> {
-        let index = Some(self.lent).filter(|&index| index < CAPACITY)?;
-        self.lent += 1;
+    fn next_staging(&mut self) -> Option<Staging> {
+        let index = Some(self.handed_out).filter(|&index| index < CAPACITY)?;
+        self.handed_out += 1;
         let memory = Box::new(vec![0; STAGING]);
         Some(Staging { index, memory })
     }
@@ -138,9 +140,9 @@ impl Accelerator for Running {
     fn collect(&mut self) -> Result<Vec<State>, GpuError> {
         let (states, due) = self.batches.pop_front().expect("a batch was submitted");
         std::thread::sleep(due.saturating_duration_since(Instant::now()));
-        match self.adapter.mishap {
-            Some(Mishap::HangsAfter(bytes)) if self.bytes > bytes => hang(),
-            Some(Mishap::LostAfter(bytes)) if self.bytes > bytes => {
+        match self.adapter.failure {
+            Some(Failure::HangsAfter(bytes)) if self.bytes > bytes => hang(),
+            Some(Failure::LostAfter(bytes)) if self.bytes > bytes => {
                 Err(GpuError::driver("the device was lost"))
             }
             _ => Ok(states),

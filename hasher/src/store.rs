@@ -21,7 +21,7 @@ pub struct Store {
     /// Where lists are saved, and looked for first. The default store has no such folder.
     own: Option<PathBuf>,
     published: Vec<PathBuf>,
-    /// The bytes that `own` is trimmed to, and whether that has been done.
+    /// The size in bytes that `own` is trimmed to, and whether that has been done.
     cap: Option<(u64, Arc<Once>)>,
 }
 
@@ -75,7 +75,8 @@ impl Store {
             .prefix(PARTIAL_PREFIX)
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(folder)?;
-        // No sync: a list that a crash cuts short fails its seal and is recorded again.
+        // There is no sync, since a list that a crash cuts short fails its checksum and is recorded
+        // again.
         partial.write_all(&list.encode())?;
         partial.persist(folder.join(Self::file_name(&list.digest())))?;
         Ok(())
@@ -104,12 +105,14 @@ impl Store {
         })
     }
 
+    /// Where the list for `digest` may be, in the order of preference.
     pub(crate) fn paths(&self, digest: &[u8; 32]) -> impl Iterator<Item = PathBuf> {
         let folders = self.own.iter().chain(&self.published);
         folders.map(|folder| folder.join(Self::file_name(digest)))
     }
 }
 
+/// Deletes the least recently used lists in `folder` that do not fit in `room` bytes.
 fn trim(folder: &Path, mut room: u64) -> io::Result<()> {
     let ours = (folder.read_dir()?.flatten()).filter(|entry| Store::owns(&entry.file_name()));
     let with_use = ours.filter_map(|entry| {

@@ -13,7 +13,7 @@ use crate::sha256::{self, BLOCK, INITIAL_STATE, PADDING, State};
 pub struct Sha256Stream {
     state: State,
     length: u64,
-    /// Opens with the `length % BLOCK` bytes that `state` does not cover yet.
+    /// Starts with the last `length % BLOCK` bytes, which `state` does not cover yet.
     tail: [u8; PADDING],
     recorder: Recorder,
 }

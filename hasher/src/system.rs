@@ -7,6 +7,7 @@ use std::os::fd::AsRawFd;
 use std::ptr::null_mut;
 use std::time::Duration;
 
+/// The size of a page of memory, in bytes.
 pub fn page_size() -> u64 {
     // SAFETY: the call takes no pointer.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
@@ -44,13 +45,14 @@ pub fn mincore(file: &File, offset: u64, pages: &mut [u8]) -> io::Result<()> {
     with_mapping(file, offset, length, ask)
 }
 
-/// Has the huge page of `file` around the page at `offset` read into the page cache, and waits for it.
+/// Asks the kernel to read the huge page of `file` that holds the page at `offset` into the page
+/// cache, and waits for it.
 pub fn read_huge_page(file: &File, offset: u64) -> io::Result<()> {
     let length = page_size() as usize;
-    // SAFETY: the advice is about the mapping alone. Unlike an access, `MADV_POPULATE_READ` gives an
-    // error and no signal where the file has been cut short.
+    // SAFETY: the advice is about the mapping alone. Unlike an access, `MADV_POPULATE_READ` gives
+    // an error and no signal where the file has been cut short.
     let advise = |start| unsafe {
-        // Without the first, the next huge page would be read too.
+        // Without this advice, the kernel would also read the next huge page.
         libc::madvise(start, length, libc::MADV_RANDOM);
         match libc::madvise(start, length, libc::MADV_HUGEPAGE) {
             0 => libc::madvise(start, length, libc::MADV_POPULATE_READ),
@@ -60,8 +62,8 @@ pub fn read_huge_page(file: &File, offset: u64) -> io::Result<()> {
     with_mapping(file, offset, length, advise)
 }
 
-/// A number that grows whenever this thread sleeps or has storage read for it. Being preempted
-/// leaves it as it is.
+/// A counter that grows whenever this thread sleeps or causes a read from storage, but not when it
+/// is preempted.
 pub fn wait_count() -> libc::c_long {
     // SAFETY: `rusage` is plain integers, and the call writes only to the one that it is given.
     let usage = unsafe {

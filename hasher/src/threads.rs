@@ -4,9 +4,11 @@ use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
-/// A quarter of the default, since there may be hundreds and none of them recurses.
+/// Each thread's stack is a quarter of Rust's default, since there may be hundreds and none
+/// recurses.
 const STACK: usize = 512 << 10;
 
+/// Starts a thread, or returns `None` if the system refuses.
 pub fn spawn<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     name: &str,
@@ -16,6 +18,7 @@ pub fn spawn<'scope, T: Send + 'scope>(
     builder.spawn_scoped(scope, work).ok()
 }
 
+/// Waits for `thread`, and passes its panic on.
 pub fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| resume_unwind(panic))
 }

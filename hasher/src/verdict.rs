@@ -1,4 +1,4 @@
-//! What is asked about a file, and the answer.
+//! A request to verify a file, and its verdict.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// The present state of the file at `location`, or the verdict if that needs no hashing.
+    /// Looks up the file at `location`. The error is its verdict, if that needs no hashing.
     pub(crate) fn examine(&self, location: Location<'_>) -> Result<Stamp, Verdict> {
         let stamp = location.stamp()?;
         match self.size {
@@ -53,18 +53,18 @@ impl<'a> Request<'a> {
     }
 }
 
-/// What became of a [`Request`].
+/// The result of a [`Request`].
 #[derive(Clone, Debug)]
 pub enum Verdict {
     /// Every byte was hashed, and the digest is the expected one.
     Ok,
-    /// The digest is another.
+    /// The file has a different digest.
     Corrupt {
         /// The byte ranges that disagree with the file's checkpoints, in order; empty without
         /// checkpoints. They are a hint, as a forged list can misplace them.
         damaged: Vec<Range<u64>>,
     },
-    /// The size is another.
+    /// The file has a different size, and was not hashed.
     WrongSize {
         /// The size found.
         actual: u64,
@@ -73,7 +73,7 @@ pub enum Verdict {
     Missing,
     /// Something is there, but it could not be hashed.
     Unreadable(Fault),
-    /// The file is there, but the request has no digest to hold it to.
+    /// The file is there, but the request has no digest to compare it with.
     Unverifiable,
 }
 

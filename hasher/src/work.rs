@@ -1,4 +1,4 @@
-//! The account of what a run hashed where, and input that can only be read from start to end.
+//! What a run hashed and on which hardware, and the hashing of pipes.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
@@ -9,7 +9,8 @@ use sha2::{Sha256, Sha512};
 
 use crate::{Digest, Fault, GpuError, Hashed, Kernel, Verdict};
 
-/// What really ran. A file that is hashed again to confirm a mismatch counts twice.
+/// What a run hashed, and on which hardware. A file that is hashed again to confirm a mismatch
+/// counts twice.
 #[derive(Clone, Debug, Default)]
 pub struct Work {
     /// The bytes hashed on the CPU.
@@ -32,7 +33,7 @@ impl Work {
         self.drain::<Sha256>(reader).map(Into::into)
     }
 
-    /// Holds all that `reader` yields to `expected`, counted as part of this work.
+    /// Checks all that `reader` yields against `expected`, and counts it as part of this work.
     pub fn verify_stream(&mut self, reader: impl Read, expected: Digest<'_>) -> Verdict {
         let matched = match expected {
             Digest::Sha256(expected) => self.hash_stream(reader).map(|it| it == *expected),

@@ -1,4 +1,4 @@
-//! A way to hold the compiler to the order in which a kernel is written.
+//! A barrier that keeps the compiler from reordering the instructions of a kernel.
 
 /// Defines `fn fence(x) -> x` for one type of vector. It emits no instruction, but the compiler can
 /// neither regroup a sum across it nor swap two of them. Left alone, it adds the round constant

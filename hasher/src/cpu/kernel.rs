@@ -69,7 +69,8 @@ impl Kernel {
         }
     }
 
-    /// The widths that differ in cost. A vector costs the same however few lanes are in use.
+    /// The widths that are worth timing. A vector kernel costs the same however few lanes are in
+    /// use.
     pub(super) fn widths(self) -> std::ops::RangeInclusive<usize> {
         let narrowest = if matches!(self, Self::ShaNi | Self::ArmSha2) {
             1

@@ -1,4 +1,5 @@
-//! The dispatcher: it tests and times the kernels, then runs the fastest for each number of streams.
+//! The dispatcher: it tests and times the kernels, then runs the fastest for each number of
+//! streams.
 
 #[cfg(target_arch = "aarch64")]
 mod arm_sha2;
@@ -28,8 +29,9 @@ use crate::sha256::{BLOCK, Block, State};
 /// The most streams that any kernel hashes at once.
 pub const MAX_LANES: usize = 16;
 
-/// A trial is short, as every run pays for it, and repeated, as an interrupt can spoil one.
+/// The test of a kernel hashes only this many blocks in each lane, since every run pays for it.
 const TRIAL_BLOCKS: usize = 48;
+/// The best of this many timings is kept, since an interrupt can spoil one.
 const TRIALS: usize = 8;
 
 /// A kernel at one width.
@@ -45,7 +47,8 @@ struct Setup {
 /// The kernels that this CPU may use, each tested against the reference and timed.
 #[derive(Clone, Debug)]
 pub struct Cpu {
-    /// For `n` streams, at `n - 1`: the setup to start with, and the seconds to advance all `n` a byte.
+    /// Entry `n - 1` is the fastest way to hash `n` streams: the setup that takes the first of
+    /// them, and the seconds that all `n` need for one byte each.
     plans: Vec<(Setup, f64)>,
 }
 
@@ -56,7 +59,8 @@ impl Cpu {
             .into_iter()
             .filter_map(|kernel| setups(kernel).ok());
         let mut setups: Vec<Setup> = usable.flatten().collect();
-        // `sha2` runs one stream on the SHA extensions too. Noise should not pick between the two.
+        // `sha2` uses the SHA extensions too, so on one stream the two kernels tie. This handicap
+        // keeps noise from choosing between them.
         setups
             .iter_mut()
             .filter(|it| it.kernel == Kernel::Portable)
@@ -69,8 +73,8 @@ impl Cpu {
         Ok(Self::with(&setups(kernel)?))
     }
 
-    /// A kernel of the most lanes that leaves each state as it is, to measure all but the hashing.
-    pub(crate) fn stand_in() -> Self {
+    /// A kernel of [`MAX_LANES`] lanes that does nothing, for measuring everything but the hashing.
+    pub(crate) fn no_op() -> Self {
         Self::with(&[Setup {
             kernel: Kernel::Portable,
             compress: |_, _| {},
@@ -79,6 +83,7 @@ impl Cpu {
         }])
     }
 
+    /// Finds the fastest combination of `setups` for each number of streams.
     fn with(setups: &[Setup]) -> Self {
         let mut plans: Vec<(Setup, f64)> = Vec::new();
         for streams in 1..=MAX_LANES {
@@ -91,7 +96,7 @@ impl Cpu {
             let best = options.min_by(|a, b| a.1.total_cmp(&b.1));
             plans.push(best.expect("the portable kernel is always usable"));
         }
-        // More streams than the best setup holds would only queue up behind it.
+        // More streams than the fastest setup has lanes would only wait for their turn.
         let rate = |setup: &&Setup| setup.width as f64 / setup.seconds;
         let best = setups.iter().max_by(|a, b| rate(a).total_cmp(&rate(b)));
         plans.truncate(best.map_or(1, |setup| setup.width));
@@ -132,6 +137,7 @@ impl Cpu {
     }
 }
 
+/// Tests and times `kernel` at each of its widths.
 fn setups(kernel: Kernel) -> Result<Vec<Setup>, KernelError> {
     let compress = kernel.function()?;
     kernel
@@ -140,7 +146,7 @@ fn setups(kernel: Kernel) -> Result<Vec<Setup>, KernelError> {
         .collect()
 }
 
-/// Times `compress` on random states and blocks, and holds it to the reference's answer.
+/// Times `compress` on random states and blocks, and checks its answer against the reference's.
 fn trial(kernel: Kernel, compress: Compress, width: usize) -> Result<Setup, KernelError> {
     let mut random = fastrand::Rng::with_seed(width as u64);
     let mut blocks = vec![[0; BLOCK]; width * TRIAL_BLOCKS];
@@ -173,7 +179,7 @@ fn trial(kernel: Kernel, compress: Compress, width: usize) -> Result<Setup, Kern
 #[cfg(test)]
 impl Cpu {
     /// A CPU with the given kernels, widths and rates in GB/s, for tests of scheduling.
-    pub(crate) fn imagined(setups: &[(Kernel, usize, f64)]) -> Self {
+    pub(crate) fn with_rates(setups: &[(Kernel, usize, f64)]) -> Self {
         let setup = |&(kernel, width, rate): &(Kernel, usize, f64)| Setup {
             kernel,
             compress: portable::compress,
@@ -203,7 +209,7 @@ mod tests {
 
     #[test]
     fn each_number_of_streams_gets_the_fastest_kernel() {
-        let cpu = Cpu::imagined(&[
+        let cpu = Cpu::with_rates(&[
             (ShaNi, 1, 1.6),
             (ShaNi, 4, 3.0),
             (Avx2, 8, 1.5),
@@ -215,10 +221,10 @@ mod tests {
             [ShaNi, ShaNi, Avx512, Avx512]
         );
 
-        let cpu = Cpu::imagined(&[(ShaNi, 4, 3.2), (Avx512, 16, 2.5)]);
+        let cpu = Cpu::with_rates(&[(ShaNi, 4, 3.2), (Avx512, 16, 2.5)]);
         assert_eq!(cpu.lanes(), 4);
 
-        let cpu = Cpu::imagined(&[(Portable, 1, 0.4), (Avx2, 8, 1.2)]);
+        let cpu = Cpu::with_rates(&[(Portable, 1, 0.4), (Avx2, 8, 1.2)]);
         assert_eq!(
             [1, 2, 3, 8].map(|n| cpu.kernel_for(n)),
             [Portable, Portable, Avx2, Avx2]

@@ -1,4 +1,4 @@
-//! The reference, and the kernel for every other CPU. `sha2` uses ARM's SHA instructions itself.
+//! The `sha2` crate: the reference for the other kernels, and the kernel for any CPU that has none.
 
 use crate::sha256::{Block, State};
 

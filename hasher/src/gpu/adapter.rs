@@ -34,7 +34,7 @@ impl fmt::Display for AdapterKind {
 pub struct Adapter {
     /// The device's name.
     pub name: String,
-    /// Its sort.
+    /// What sort of device it is.
     pub kind: AdapterKind,
     /// The driver's name and version.
     pub driver: String,
@@ -44,7 +44,7 @@ pub struct Adapter {
 impl Adapter {
     /// Every adapter, the most promising first. The list is never empty.
     pub fn all() -> Result<Vec<Self>, GpuError> {
-        let found = super::contain(|| {
+        let found = super::catch_panic(|| {
             let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
             descriptor.flags = wgpu::InstanceFlags::empty();
             let instance = wgpu::Instance::new(descriptor);
@@ -92,6 +92,7 @@ pub fn hardware_possible() -> bool {
 const NO_DEVICE: &str = "no GPU device is visible under /dev: the machine has no GPU, its kernel \
     driver is not loaded, or this container was not given it";
 
+/// Why Vulkan may show no hardware, judging by the device nodes in `dev`.
 fn advice(dev: &Path) -> &'static str {
     let has = |names: &[&str]| names.iter().any(|name| dev.join(name).exists());
     if has(&["nvidiactl", "nvmap"]) {

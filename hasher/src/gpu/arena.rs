@@ -1,8 +1,9 @@
-//! One large buffer that stays mapped, and is lent out in staging areas.
+//! One large buffer that stays mapped, and is divided into staging areas.
 //!
-//! wgpu's own mapping will not do. It covers a whole buffer, so no part could be filled while another
-//! is hashed; it ends when a device is lost, under a thread that is writing; and it gives no choice
-//! between the host's memory and the card's.
+//! It is mapped through wgpu's low-level layer, as wgpu's own mapping has three drawbacks. It
+//! covers a whole buffer, so one area could not be filled while another is hashed. It ends when the
+//! device is lost, even if a thread is writing to it. And it gives no choice between the host's
+//! memory and the card's.
 #![allow(unsafe_code)]
 
 use std::ops::{Deref, DerefMut};
@@ -15,7 +16,8 @@ use wgpu::{BufferUsages, BufferUses};
 use super::Upload;
 use crate::accelerator::{GpuError, STAGING, Staging};
 
-/// How many bytes of the device's own memory the CPU can map. Without resizable BAR, 256 MiB at most.
+/// How many bytes of the device's own memory the CPU can map. Without resizable BAR, 256 MiB at
+/// most.
 pub fn mappable_bytes(device: &wgpu::Device) -> u64 {
     /// Vulkan's `DEVICE_LOCAL`, `HOST_VISIBLE` and `HOST_COHERENT`.
     const WANTED: u32 = 0b111;
@@ -57,8 +59,8 @@ struct Address(NonNull<u8>);
 // SAFETY: mapped memory belongs to no thread.
 unsafe impl Send for Address {}
 
-/// Each area holds one of these, so their count shows whether any is still out.
-struct Loan {
+/// Each staging area holds a reference to this, so the count shows whether any is still in use.
+struct Lease {
     _memory: Arc<Allocation>,
 }
 
@@ -66,8 +68,8 @@ pub struct Arena {
     pub buffer: wgpu::Buffer,
     pub capacity: usize,
     start: Address,
-    lent: usize,
-    loans: Arc<Loan>,
+    handed_out: usize,
+    leases: Arc<Lease>,
 }
 
 impl Arena {
@@ -115,29 +117,30 @@ impl Arena {
             buffer,
             capacity,
             start: Address(mapped.ptr),
-            lent: 0,
-            loans: Arc::new(Loan {
+            handed_out: 0,
+            leases: Arc::new(Lease {
                 _memory: allocation,
             }),
         })
     }
 
-    /// Makes all the areas available again. It returns `false` if one is still out.
+    /// Makes all the areas available again. It returns `false` if one is still in use.
     pub fn reset(&mut self) -> bool {
-        let all_back = Arc::get_mut(&mut self.loans).is_some();
+        let all_back = Arc::get_mut(&mut self.leases).is_some();
         if all_back {
-            self.lent = 0;
+            self.handed_out = 0;
         }
         all_back
     }
 
-    pub fn lend(&mut self) -> Option<Staging> {
-        let index = Some(self.lent).filter(|&index| index < self.capacity)?;
-        self.lent += 1;
+    /// The next area that has not been handed out, if any is left.
+    pub fn next_staging(&mut self) -> Option<Staging> {
+        let index = Some(self.handed_out).filter(|&index| index < self.capacity)?;
+        self.handed_out += 1;
         let area = Area {
             // SAFETY: the index is within the mapping.
             start: Address(unsafe { self.start.0.add(index * STAGING) }),
-            _loan: self.loans.clone(),
+            _lease: self.leases.clone(),
         };
         Some(Staging {
             index,
@@ -148,15 +151,15 @@ impl Arena {
 
 struct Area {
     start: Address,
-    _loan: Arc<Loan>,
+    _lease: Arc<Lease>,
 }
 
 impl Deref for Area {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        // SAFETY: the loan keeps these bytes mapped and out of any other area, and the device
-        // only ever reads them.
+        // SAFETY: the lease keeps these bytes mapped and out of any other area, and the device only
+        // ever reads them.
         unsafe { std::slice::from_raw_parts(self.start.0.as_ptr(), STAGING) }
     }
 }

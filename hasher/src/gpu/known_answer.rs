@@ -14,7 +14,9 @@ use crate::sha256::{BLOCK, State};
 pub fn test(gpu: &Gpu) -> Result<(), GpuError> {
     let mut random = fastrand::Rng::with_seed(256);
     let mut session = Session::new(gpu, 0)?;
-    let mut staging = session.lend().expect("a session has a staging area");
+    let mut staging = session
+        .next_staging()
+        .expect("a session has a staging area");
     let short = (0..2 * gpu.tuning.workgroup as usize).map(|job| 1 + job % 64);
     let (mut pieces, mut expected, mut offset) = (Vec::new(), Vec::new(), 0);
     for length in short

@@ -1,4 +1,4 @@
-//! A wgpu device that has proved that it computes SHA-256, with its failures turned into errors.
+//! A Vulkan device, through wgpu. It is tested before use, and its failures become errors.
 
 mod adapter;
 mod arena;
@@ -16,7 +16,7 @@ use session::{Buffers, Session};
 pub use stages::Stages;
 pub use tuning::{Tuning, Upload};
 
-use crate::accelerator::{Accelerator, GpuError, PATIENCE};
+use crate::accelerator::{Accelerator, GpuError, TIMEOUT};
 
 /// An open adapter that has passed its known-answer test. Clones share the device.
 #[derive(Clone)]
@@ -27,9 +27,11 @@ pub struct Gpu {
     module: wgpu::ShaderModule,
     pipeline: wgpu::ComputePipeline,
     tuning: Tuning,
-    /// The first error that wgpu reported out of band. Nothing after it is believed.
+    /// The first error that wgpu has reported through its callbacks. No later result is used.
     failure: Arc<OnceLock<GpuError>>,
+    /// Each batch gets a new number, which shows that its results are not left over from another.
     next_stamp: Arc<AtomicU32>,
+    /// The last run's buffers, for the next run to reuse.
     spare: Arc<Mutex<Option<Buffers>>>,
 }
 
@@ -66,8 +68,9 @@ impl Gpu {
         Self::open_with(adapter, gpusolve_shaders::SHA256)
     }
 
+    /// As [`Self::open`], but tests can pass a faulty `shader`.
     pub(crate) fn open_with(adapter: &Adapter, shader: &str) -> Result<Self, GpuError> {
-        let gpu = contain(|| Self::connect(adapter, shader))?;
+        let gpu = catch_panic(|| Self::connect(adapter, shader))?;
         known_answer::test(&gpu)?;
         Ok(gpu)
     }
@@ -114,12 +117,12 @@ impl Gpu {
         })
     }
 
-    /// How it is driven.
+    /// Its present tuning.
     pub fn tuning(&self) -> Tuning {
         self.tuning
     }
 
-    /// The same device, driven in another way and tested again.
+    /// The same device with another tuning, tested again.
     pub fn tuned(&self, tuning: Tuning) -> Result<Self, GpuError> {
         let pipeline = match tuning.workgroup == self.tuning.workgroup {
             true => self.pipeline.clone(),
@@ -154,6 +157,7 @@ impl Gpu {
         })
     }
 
+    /// Submits the commands that `record` makes.
     fn encode<T>(
         &self,
         record: impl FnOnce(&mut wgpu::CommandEncoder) -> T,
@@ -167,7 +171,7 @@ impl Gpu {
     fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<(), GpuError> {
         let wait = wgpu::PollType::Wait {
             submission_index: Some(submission),
-            timeout: Some(PATIENCE),
+            timeout: Some(TIMEOUT),
         };
         self.device.poll(wait).map(drop).map_err(GpuError::driver)
     }
@@ -176,7 +180,7 @@ impl Gpu {
     fn guard<T>(&self, calls: impl FnOnce() -> Result<T, GpuError>) -> Result<T, GpuError> {
         let healthy = || self.failure.get().cloned().map_or(Ok(()), Err);
         healthy()?;
-        let result = contain(calls);
+        let result = catch_panic(calls);
         healthy().and(result)
     }
 }
@@ -199,8 +203,9 @@ fn compile(
     })
 }
 
-/// wgpu panics on some failures of a device, which must cost only time.
-fn contain<T>(calls: impl FnOnce() -> Result<T, GpuError>) -> Result<T, GpuError> {
+/// Turns a panic into an error. wgpu panics on some failures of a device, and the CPU can still
+/// finish the run.
+fn catch_panic<T>(calls: impl FnOnce() -> Result<T, GpuError>) -> Result<T, GpuError> {
     catch_unwind(AssertUnwindSafe(calls)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>();
         Err(GpuError::driver(

@@ -11,13 +11,14 @@ use wgpu::{Buffer, BufferUsages as Usage, CommandEncoder, MapMode};
 
 use super::arena::Arena;
 use super::{Gpu, Upload};
-use crate::accelerator::{Accelerator, GpuError, PART, PATIENCE, Part, STAGING, Staging};
+use crate::accelerator::{Accelerator, GpuError, PART, Part, STAGING, Staging, TIMEOUT};
 use crate::sha256::{BLOCK, State};
 
-/// What a run leaves for the next one, as allocating it can take a fifth of a second.
+/// The large buffers. A run leaves them for the next, as allocating them can take a fifth of a
+/// second.
 pub struct Buffers {
     arena: Arena,
-    /// The arena's twin in the device's own memory, if batches are copied there.
+    /// With [`Upload::Copy`], a buffer of the arena's size in the device's own memory.
     copy: Option<Buffer>,
 }
 
@@ -28,6 +29,7 @@ pub struct Session {
     batches: VecDeque<Batch>,
 }
 
+/// A batch that has been submitted and not yet collected.
 struct Batch {
     jobs: Vec<Job>,
     readback: Buffer,
@@ -36,7 +38,7 @@ struct Batch {
 }
 
 impl Session {
-    /// With staging areas for `bytes`, within the adapter's limits and the tuning's.
+    /// A session with enough staging areas for `bytes`, as far as the adapter and the tuning allow.
     pub fn new(gpu: &Gpu, bytes: u64) -> Result<Self, GpuError> {
         let limits = gpu.device.limits();
         let most = (limits.max_storage_buffer_binding_size).min(limits.max_buffer_size);
@@ -66,8 +68,9 @@ impl Session {
         self.buffers.as_ref().expect("the session is alive")
     }
 
-    /// Stamps each part, and returns the jobs and the ranges of the arena that they need. The
-    /// shader returns the stamp that it finds there, so stale data cannot pass for these.
+    /// Returns the jobs for `parts`, and the ranges of the arena that they use. It writes a new
+    /// stamp after each part's data, and the shader returns the stamp that it finds there, which
+    /// shows that it saw this batch's data and not an earlier one's.
     pub(super) fn stage(&self, parts: &mut [Part]) -> (Vec<Job>, Vec<Range<u64>>) {
         let stamp = self.gpu.next_stamp.fetch_add(1, Ordering::Relaxed);
         let (mut jobs, mut used) = (Vec::new(), Vec::new());
@@ -84,7 +87,7 @@ impl Session {
             }));
             used.push(base as u64..(base + end + BLOCK) as u64);
         }
-        // Each copy waits for the one before it, so neighbours with little between them go as one.
+        // Each copy waits for the one before it, so ranges that lie close together are merged.
         used.sort_unstable_by_key(|range| range.start);
         used.dedup_by(|next, last| {
             let close = next.start - last.end < PART as u64 / 16;
@@ -94,12 +97,11 @@ impl Session {
         (jobs, used)
     }
 
+    /// Records the copying of the `used` ranges to the device's memory, if the tuning needs that.
     pub(super) fn upload(&self, used: &[Range<u64>], encoder: &mut CommandEncoder) {
         let Buffers { arena, copy } = self.buffers();
-        for (copy, range) in copy
-            .iter()
-            .flat_map(|copy| std::iter::repeat(copy).zip(used))
-        {
+        let Some(copy) = copy else { return };
+        for range in used {
             let size = range.end - range.start;
             encoder.copy_buffer_to_buffer(&arena.buffer, range.start, copy, range.start, size);
         }
@@ -147,8 +149,8 @@ impl Accelerator for Session {
         self.buffers().arena.capacity
     }
 
-    fn lend(&mut self) -> Option<Staging> {
-        self.buffers.as_mut()?.arena.lend()
+    fn next_staging(&mut self) -> Option<Staging> {
+        self.buffers.as_mut()?.arena.next_staging()
     }
 
     fn submit(&mut self, parts: &mut [Part]) -> Result<(), GpuError> {
@@ -159,7 +161,7 @@ impl Accelerator for Session {
                 self.dispatch(&jobs, encoder)
             })?;
             let (sender, mapped) = mpsc::channel();
-            // Nobody listens once the session has been given up.
+            // The receiver is gone if the session has been dropped.
             readback.map_async(MapMode::Read, .., move |mapped| _ = sender.send(mapped));
             Ok(Batch {
                 jobs,
@@ -176,7 +178,7 @@ impl Accelerator for Session {
         let batch = self.batches.pop_front().expect("a batch was submitted");
         self.gpu.guard(|| {
             self.gpu.wait(batch.submission)?;
-            let mapped = batch.mapped.recv_timeout(PATIENCE);
+            let mapped = batch.mapped.recv_timeout(TIMEOUT);
             (mapped.map_err(GpuError::driver)?).map_err(GpuError::driver)?;
             let view = (batch.readback.get_mapped_range(..)).map_err(GpuError::driver)?;
             let results = (view.chunks_exact(size_of::<Job>())).map(bytemuck::pod_read_unaligned);

@@ -1,4 +1,4 @@
-//! Timing the stages of a batch apart.
+//! Timing a batch's upload and its hashing separately.
 
 use std::time::{Duration, Instant};
 
@@ -8,8 +8,9 @@ use super::{Gpu, Session};
 use crate::accelerator::{Accelerator, GpuError, PART, Part, Piece};
 use crate::checkpoints::SEGMENT;
 
-/// A stage is repeated this often, unless it has taken the time beside it.
-const REPEATS: (usize, Duration) = (6, Duration::from_millis(500));
+/// A stage is timed this many times, but not begun again after `REPEAT_TIME`.
+const REPEATS: usize = 6;
+const REPEAT_TIME: Duration = Duration::from_millis(500);
 
 /// The best times of one batch of 64 KiB links, each stage alone.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +33,7 @@ impl Stages {
         let mut random = fastrand::Rng::with_seed(1);
         let mut parts = Vec::new();
         for first in (0..links).step_by(PART / SEGMENT) {
-            let Some(mut staging) = session.lend() else {
+            let Some(mut staging) = session.next_staging() else {
                 break;
             };
             random.fill(&mut staging.memory);
@@ -62,7 +63,7 @@ impl Stages {
 
 fn best(gpu: &Gpu, record: impl Fn(&mut CommandEncoder)) -> Result<Duration, GpuError> {
     let (start, mut best) = (Instant::now(), Duration::MAX);
-    for _ in (0..REPEATS.0).take_while(|&repeat| repeat == 0 || start.elapsed() < REPEATS.1) {
+    for _ in (0..REPEATS).take_while(|&repeat| repeat == 0 || start.elapsed() < REPEAT_TIME) {
         let began = Instant::now();
         gpu.wait(gpu.encode(&record)?.1)?;
         best = best.min(began.elapsed());

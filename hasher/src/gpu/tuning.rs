@@ -11,8 +11,9 @@ use super::AdapterKind;
 use super::arena::{self, Arena};
 use crate::accelerator::PART;
 
-/// A read into the card's memory must reach this many bytes a second, or half of what a read into
-/// the host's does. The probe's few bytes stay in the CPU's cache, which flatters the latter.
+/// [`Upload::Write`] is chosen if a read into the card's memory reaches this many bytes a second,
+/// or half the rate of a read into the host's. The second test alone would be too strict, since the
+/// few bytes of a trial read stay in the CPU's cache when they go to the host's memory.
 const FAST_WRITE: f64 = 5e9;
 
 /// How a file's bytes reach the shader. The CPU copies them once in each case.
@@ -27,7 +28,7 @@ pub enum Upload {
 }
 
 impl Upload {
-    /// Every way.
+    /// Every way to upload.
     pub const ALL: [Self; 3] = [Self::Copy, Self::InPlace, Self::Write];
 }
 
@@ -41,10 +42,10 @@ impl fmt::Display for Upload {
     }
 }
 
-/// How a GPU is driven.
+/// The settings that decide a GPU's speed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
-    /// How bytes reach it.
+    /// How bytes reach the shader.
     pub upload: Upload,
     /// How many jobs one workgroup runs.
     pub workgroup: u32,
@@ -53,8 +54,9 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// Writing is the best way to a card, since the upload is then over when the read is. It needs
-    /// a card that shows all its memory, and a CPU that copies well across the bus.
+    /// The default for a device. On a card, [`Upload::Write`] is the fastest, since the upload ends
+    /// when the read does. It needs resizable BAR, so that the CPU can map the card's memory, and a
+    /// CPU that copies quickly across the bus.
     pub(super) fn choose(kind: AdapterKind, device: &wgpu::Device) -> Self {
         let writes_well = || {
             let rate = |upload| read_rate(device, upload);
@@ -76,12 +78,12 @@ impl Tuning {
     }
 }
 
-/// The bytes a second that the kernel copies from the page cache into the memory of `upload`.
+/// The bytes a second that Linux copies from the page cache into the staging memory of `upload`.
 fn read_rate(device: &wgpu::Device, upload: Upload) -> Option<f64> {
     let length = PART / 4;
     let file = File::from(memfd_create("probe", MemfdFlags::CLOEXEC).ok()?);
     file.write_all_at(&vec![1; length], 0).ok()?;
-    let mut staging = Arena::new(device, 1, upload).ok()?.lend()?;
+    let mut staging = Arena::new(device, 1, upload).ok()?.next_staging()?;
     let mut best = Duration::MAX;
     for _ in 0..3 {
         let began = Instant::now();

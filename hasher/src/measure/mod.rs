@@ -46,7 +46,8 @@ impl Bench {
                 break;
             }
             let rate = bytes as f64 / sample.time(hasher, workload)?.as_secs_f64();
-            // A small sample flatters a back end, as it stays in the CPU's cache.
+            // A small sample stays in the CPU's cache and looks too fast, so a larger one's rate
+            // replaces it.
             best = if bytes > size { rate } else { rate.max(best) };
             size = bytes;
         }

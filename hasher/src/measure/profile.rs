@@ -1,4 +1,4 @@
-//! All that it takes to tune a GPU: its stages alone, and each tuning from files to verdicts.
+//! The measurements for tuning a GPU: each stage alone, and each tuning from files to verdicts.
 
 use std::io;
 use std::time::Duration;
@@ -18,7 +18,7 @@ const STAGING_EIGHTHS: [usize; 3] = [1, 4, 16];
 /// The measurements of one GPU.
 #[derive(Clone, Debug)]
 pub struct Profile {
-    /// One link alone, which is as long as any batch must take.
+    /// One link alone. No batch can be quicker.
     pub lane: Stages,
     /// Batches of growing size, copied from the host's memory to the device's.
     pub batches: Vec<Stages>,
@@ -28,10 +28,10 @@ pub struct Profile {
     pub trials: Vec<Trial>,
 }
 
-/// The large file with checkpoints, on the GPU alone.
+/// One tuning's result for the large file with checkpoints, on the GPU alone.
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
-    /// How the GPU was driven.
+    /// The tuning that was tried.
     pub tuning: Tuning,
     /// The bytes a second from the page cache to the verdict.
     pub rate: f64,

@@ -37,11 +37,11 @@ impl Workload {
 /// One thread's CPU time for the large file.
 #[derive(Clone, Copy, Debug)]
 pub struct Feeding {
-    /// Its size.
+    /// The file's size.
     pub bytes: u64,
-    /// To verify it on the GPU.
+    /// The time to verify it on the GPU.
     pub feeding: Duration,
-    /// Only to read it, into ordinary memory of the size that a GPU is first lent.
+    /// The time only to read it, into as much ordinary memory as a GPU's first staging areas have.
     pub reading: Duration,
 }
 
@@ -103,7 +103,7 @@ impl Sample {
     /// Verifies the large file with checkpoints under `auto`'s policy, with `adapter` as the GPU.
     pub fn simulate(&self, adapter: Simulated) -> io::Result<(Duration, Work)> {
         let mut hasher = Hasher {
-            backend: Backend::Simulated(adapter.knowing(&self.files[0].1)),
+            backend: Backend::Simulated(adapter.with_known_links(&self.files[0].1)),
             ..Hasher::default()
         };
         self.warm()?;

@@ -41,7 +41,7 @@ impl Zeros {
         }
         let store = split.then(|| Store::new(folder.path().join("checkpoints")));
         if let Some(store) = &store {
-            // Under the stand-in kernel, every state is the initial one.
+            // With a kernel that does nothing, every state is the initial one.
             let mut recorder = Recorder::default();
             ((0..length).step_by(SEGMENT)).for_each(|it| recorder.note(it, INITIAL_STATE));
             store.save(&recorder.finish(sha256::to_bytes(INITIAL_STATE), length))?;
@@ -57,7 +57,7 @@ impl Zeros {
     /// Takes the files through a run on `threads`.
     pub fn overhead(&self, threads: NonZeroUsize) -> io::Result<Overhead> {
         let hasher = Hasher {
-            cpu: Cpu::stand_in(),
+            cpu: Cpu::no_op(),
             jobs: threads,
             backend: Backend::Cpu,
             store: self.store.clone(),

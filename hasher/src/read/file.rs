@@ -1,4 +1,4 @@
-//! Paths that may name anything, and files that may change at any time.
+//! Finding and opening files, and noticing when one changes or is not a regular file.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -34,8 +34,8 @@ impl From<io::Error> for Fault {
     }
 }
 
-/// Which regular file a path names, and in what state. It detects change during a run, and is
-/// never a reason to skip a file. Stamps sort by inode, which is roughly the order on a disk.
+/// A regular file's identity, length and modification time. It detects a change during a run, and
+/// is never a reason to skip a file. Stamps sort by inode, which is roughly the order on a disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stamp {
     device: u64,
@@ -78,7 +78,7 @@ impl Stamp {
 #[derive(Clone, Copy)]
 pub enum Folder<'a> {
     Named(&'a Path),
-    /// It saves walking the folder's own path again for each file.
+    /// An open folder, which saves resolving its path again for each file.
     Open(BorrowedFd<'a>),
 }
 
@@ -107,6 +107,7 @@ impl<'a> Location<'a> {
         (self.call(|at, path| rustix::fs::openat(at, path, flags, Mode::empty()))).map(File::from)
     }
 
+    /// Makes a system `call` that takes a folder and a path within it.
     fn call<T>(
         self,
         call: impl FnOnce(BorrowedFd<'_>, &Path) -> rustix::io::Result<T>,

@@ -25,22 +25,25 @@ pub struct Input {
     mapped: Option<MappedFile>,
 }
 
-/// The progress of a file that was not all in the page cache. No other memory hangs on its counts,
-/// so they are relaxed.
+/// The progress of a file that was not all in the page cache. Its counters publish no other memory,
+/// so relaxed ordering is enough.
 struct Uncached {
     /// What was missing when the file was opened, in order. Nothing else is evicted.
     missing: Vec<Range<u64>>,
-    /// Storage has been asked for the bytes up to here, and has delivered those up to `arrived`.
+    /// Storage has been asked for the bytes up to here.
     requested: AtomicU64,
+    /// Storage has delivered all the bytes up to here.
     arrived: AtomicU64,
-    /// The ends, by their starts, of ranges that overtook an earlier one.
+    /// Ranges that have arrived before an earlier one, as a map from start to end.
     early: Mutex<BTreeMap<u64, u64>>,
-    /// How many bytes have been hashed, in all and in each stretch of [`EVICTION`].
+    /// How many bytes have been hashed.
     released: AtomicU64,
+    /// How many bytes have been hashed in each stretch of [`EVICTION`] bytes.
     released_by_stretch: Box<[AtomicU32]>,
-    /// Stretches that the next request is to evict, since a hashing thread has less time to spare.
-    spent: Mutex<Vec<u64>>,
-    /// The bytes of all files that have been requested and not released.
+    /// Stretches that are hashed and not yet evicted. The thread that makes the next request evicts
+    /// them, since it has more time to spare than one that hashes.
+    to_evict: Mutex<Vec<u64>>,
+    /// The bytes that are requested and not yet hashed, summed over all the files of the run.
     outstanding: OnceLock<Arc<AtomicU64>>,
 }
 
@@ -71,7 +74,7 @@ impl Input {
             early: Mutex::default(),
             released: 0.into(),
             released_by_stretch: (0..length.div_ceil(EVICTION)).map(|_| 0.into()).collect(),
-            spent: Mutex::default(),
+            to_evict: Mutex::default(),
             outstanding: OnceLock::new(),
         });
         Self {
@@ -91,8 +94,8 @@ impl Input {
         (self.uncached.as_ref()).map_or(self.length, |it| it.arrived.load(Relaxed))
     }
 
-    /// Reads `count` bytes at `offset` into `buffer`. If they should be the file's last, it makes
-    /// sure that they are, and `buffer` needs room for one more.
+    /// Reads `count` bytes at `offset` into `buffer`. At the file's expected end it asks for one
+    /// byte more, to notice a file that has grown, and `buffer` needs room for that.
     pub fn read(&self, offset: u64, count: usize, buffer: &mut [u8]) -> Result<(), Fault> {
         let last = offset + count as u64 == self.length;
         read_exactly(&self.file, offset, count, last, buffer)
@@ -114,36 +117,36 @@ impl Input {
         let before =
             uncached.released_by_stretch[stretch as usize].fetch_add(count as u32, Relaxed);
         if u64::from(before) + count as u64 == EVICTION {
-            uncached.spent.lock().unwrap().push(stretch);
+            uncached.to_evict.lock().unwrap().push(stretch);
         }
     }
 
     /// Evicts the stretches that have been hashed.
-    pub(super) fn evict_spent(&self) {
-        let spent = (self.uncached.as_ref()).map(|it| take(&mut *it.spent.lock().unwrap()));
-        for stretch in spent.into_iter().flatten() {
+    pub(super) fn evict_hashed(&self) {
+        let to_evict = (self.uncached.as_ref()).map(|it| take(&mut *it.to_evict.lock().unwrap()));
+        for stretch in to_evict.into_iter().flatten() {
             self.evict(stretch * EVICTION..(stretch + 1) * EVICTION);
         }
     }
 
     /// Counts this file's requests in `outstanding`. It returns `false` if the file needs none, or
     /// is counted already.
-    pub(super) fn enrol(&self, outstanding: &Arc<AtomicU64>) -> bool {
+    pub(super) fn register(&self, outstanding: &Arc<AtomicU64>) -> bool {
         (self.uncached.as_ref()).is_some_and(|it| {
             it.outstanding.get().is_none() && it.outstanding.set(outstanding.clone()).is_ok()
         })
     }
 
     /// The bytes that have arrived and wait to be hashed.
-    pub(super) fn lead(&self) -> u64 {
+    pub(super) fn buffered(&self) -> u64 {
         let released = self.uncached.as_ref().map(|it| it.released.load(Relaxed));
         self.arrived().saturating_sub(released.unwrap_or(0))
     }
 
-    /// Takes up to `bytes` of an enrolled file to request next, or `cached` bytes if that many need
-    /// no request. It says whether they are the file's last.
+    /// Reserves the next range of a registered file to request, and says whether it is the last.
+    /// The range has `cached` bytes if that many are all in the page cache, and otherwise `bytes`.
     pub(super) fn claim(&self, bytes: u64, cached: u64) -> (Range<u64>, bool) {
-        let uncached = self.uncached.as_ref().expect("it is enrolled");
+        let uncached = self.uncached.as_ref().expect("it is registered");
         let start = uncached.requested.load(Relaxed);
         let gap = self.missing_in(start..start + cached).next();
         let end = self.length.min(start + gap.map_or(cached, |_| bytes));
@@ -166,7 +169,7 @@ impl Input {
 
     /// Waits for `range`, which was requested, and lets it be read.
     pub(super) fn receive(&self, range: Range<u64>) {
-        let uncached = self.uncached.as_ref().expect("it is enrolled");
+        let uncached = self.uncached.as_ref().expect("it is registered");
         if let Some(last) = self.missing_in(range.clone()).last() {
             page_cache::wait_for(&self.file, last.end - 1);
         }
@@ -177,6 +180,7 @@ impl Input {
         }
     }
 
+    /// The parts of `range` that were not in the page cache when the file was opened.
     fn missing_in(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         let all = self.uncached.as_ref().map_or(&[][..], |it| &it.missing);
         let first = all.partition_point(|it| it.end <= range.start);
@@ -205,8 +209,9 @@ impl Drop for Input {
     }
 }
 
-/// Reads a small file into `buffer`, which has room for one byte more, in three system calls. It
-/// has the length in `stamp`, and only with `confirm` is a fourth spent on comparing the rest.
+/// Opens, reads and closes a small file. `buffer` needs room for one byte more. The file must have
+/// the length in `stamp`. The rest of `stamp` is compared only with `confirm`, as that takes a
+/// fourth system call.
 pub fn read_whole(
     location: Location<'_>,
     stamp: &Stamp,
@@ -217,6 +222,7 @@ pub fn read_whole(
     let length = stamp.length as usize;
     let file = waits.during(0, || location.open()).0?;
     let (read, waited) = waits.during(length, || read_exactly(&file, 0, length, true, buffer));
+    // A read that waited found the file uncached, and it is left that way.
     if waited {
         page_cache::evict(&file, 0..stamp.length);
     }
@@ -226,6 +232,7 @@ pub fn read_whole(
     read
 }
 
+/// Reads `count` bytes. If they should be the `last`, any more are a fault.
 fn read_exactly(
     file: &File,
     offset: u64,

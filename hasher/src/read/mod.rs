@@ -1,10 +1,8 @@
 //! Which bytes are read, and when. Nothing here knows how they are hashed.
 //!
-//! A file that is in the page cache is read in any order. Any other is first fetched into the page
-//! cache in the order that [`Prefetch`] chooses, and evicted again once it has been hashed. Either
-//! way each byte is copied once, from the page cache to where it is hashed.
-//!
-//! Files are read, not mapped: a mapped file that shrinks or fails kills the process.
+//! A file that is in the page cache is read in any order, or mapped. Any other is first fetched
+//! into the page cache in the order that [`Prefetch`] chooses, and evicted again once it has been
+//! hashed. No byte is copied more than once, from the page cache to where it is hashed.
 
 mod buffer;
 mod file;

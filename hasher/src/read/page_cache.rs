@@ -10,12 +10,13 @@ use rustix::fs::{Advice, fadvise};
 
 use crate::system::{self, page_size};
 
-/// Asking about every page of a cached file would add a twentieth to its time, so a file counts as
-/// cached if one page in each stretch of this length is, or in each of `MAX_SAMPLES` stretches.
+/// Asking about every page of a cached file would add 5% to its time. So one page is sampled in
+/// each stretch of this length, in `MAX_SAMPLES` stretches at most, and the file counts as cached
+/// if all the samples are.
 const SAMPLE_SPACING: u64 = 4 << 20;
 const MAX_SAMPLES: u64 = 32;
 
-/// The kernel's default read-ahead. It cuts each request for pages short at its setting.
+/// Linux's default read-ahead size. It cuts each `WILLNEED` request down to the device's setting.
 const REQUEST_STEP: usize = 128 << 10;
 
 /// The ranges of `file` that are not in the page cache, in order.
@@ -39,17 +40,19 @@ pub fn missing(file: &File, length: u64, owner: u32) -> Vec<Range<u64>> {
         let first = samples.clone().position(|offset| read_waits(file, offset));
         Ok(Vec::from_iter(first.map(|at| at as u64 * stretch..length)))
     };
-    // A file that cannot be mapped is read past the page cache, so it has nothing to fetch into.
+    // A file that cannot be mapped bypasses the page cache, so there is nothing to fetch it into.
     ask().unwrap_or_default()
 }
 
+/// Whether the byte at `offset` is in the page cache.
 fn holds(file: &File, offset: u64) -> io::Result<bool> {
     let mut page = [0];
     system::mincore(file, offset - offset % page_size(), &mut page)?;
     Ok(page[0] & 1 == 1)
 }
 
-/// The exact answer, for a file that the kernel tells the truth about.
+/// The ranges of `file` that are not in the page cache, page by page. Linux tells the truth only to
+/// a user who owns the file or may write to it.
 pub fn missing_pages(file: &File, length: u64) -> io::Result<Vec<Range<u64>>> {
     let (page, mut window) = (page_size(), [0; 1024]);
     let mut ranges: Vec<Range<u64>> = Vec::new();
@@ -68,8 +71,8 @@ pub fn missing_pages(file: &File, length: u64) -> io::Result<Vec<Range<u64>>> {
     Ok(ranges)
 }
 
-/// Whether reading the byte at `offset` waits for storage. It costs a seek if so. The bytes just
-/// before it come along, so that a small file costs no second one.
+/// Whether reading the byte at `offset` has to wait for storage. The bytes just before it are
+/// requested with it, so that a small file costs only one seek.
 fn read_waits(file: &File, offset: u64) -> bool {
     let before = system::wait_count();
     request(
@@ -80,9 +83,10 @@ fn read_waits(file: &File, offset: u64) -> bool {
     system::wait_count() != before
 }
 
-/// Has storage start on `range`, in order, without waiting for it.
+/// Asks storage for `range`, in order, without waiting for it.
 pub fn request(file: &File, range: Range<u64>) {
-    // Each call names all the rest, so that a device with larger requests gets them.
+    // Each call asks for all the rest, so that a device with a larger read-ahead gets larger
+    // requests.
     for start in range.clone().step_by(REQUEST_STEP) {
         advise(file, start..range.end, Advice::WillNeed);
     }
@@ -105,7 +109,7 @@ pub fn evict(file: &File, range: Range<u64>) {
     advise(file, range, Advice::DontNeed);
 }
 
-/// Advice that is refused costs only time.
+/// Calls `fadvise`. A refusal is ignored, since it costs only time.
 fn advise(file: &File, range: Range<u64>, advice: Advice) {
     if let Some(length) = NonZeroU64::new(range.end.saturating_sub(range.start)) {
         let _ = fadvise(file, range.start, Some(length), advice);

@@ -1,5 +1,5 @@
-//! Reading ahead for a stream that the whole run waits for. Its core then does nothing but hash,
-//! while cores with time to spare do the copying.
+//! Reading ahead for the stream that decides when the run ends. Its core then only hashes, while
+//! cores with time to spare do the copying.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -8,11 +8,12 @@ use std::sync::{Arc, Mutex};
 use super::buffer::Buffer;
 use super::input::Input;
 
-/// How far ahead of the stream its helper reads.
+/// How many bytes are read ahead of the stream.
 const DEPTH: u64 = 2 << 20;
 
-/// Pieces of one file, read early. Nothing depends on them: what is not here in time, or failed to
-/// read, the stream reads for itself. The last piece, which needs padding, is never here.
+/// Pieces of one file that another thread has read early. If a piece is not here in time, or could
+/// not be read, the stream reads it for itself. It always reads the last piece, which needs
+/// padding.
 pub struct ReadAhead {
     input: Arc<Input>,
     piece: u64,
@@ -26,14 +27,17 @@ struct Ring {
     spare: Vec<Buffer>,
     /// The offset that the stream will ask for next.
     wanted: u64,
-    /// The offset to read next, and the one to stop short of.
+    /// The offset to read next.
     next: u64,
+    /// Only pieces that start before this offset are read.
     end: u64,
-    has_helper: bool,
+    /// Whether a thread is in [`ReadAhead::fill`].
+    is_filling: bool,
 }
 
 impl ReadAhead {
-    /// For a stream with the bytes `left` to go in pieces of `piece`; `None` if they are too few.
+    /// For a stream that has the range `left` to go, in pieces of `piece` bytes. It returns `None`
+    /// if the range is too short to be worth it.
     pub fn new(input: &Arc<Input>, left: Range<u64>, piece: usize) -> Option<Self> {
         (left.end - left.start > 2 * DEPTH).then(|| Self {
             input: input.clone(),
@@ -47,6 +51,7 @@ impl ReadAhead {
         })
     }
 
+    /// Whether there is a next piece to read that is less than `depth` bytes ahead of the stream.
     fn is_within(&self, ring: &Ring, depth: u64) -> bool {
         ring.next < (ring.end.min(self.input.arrived())).min(ring.wanted + depth)
     }
@@ -71,13 +76,13 @@ impl ReadAhead {
     /// Whether it is worth a thread's while to call [`Self::fill`].
     pub fn is_running_low(&self) -> bool {
         let ring = self.ring.lock().unwrap();
-        !ring.has_helper && self.is_within(&ring, DEPTH * 3 / 4)
+        !ring.is_filling && self.is_within(&ring, DEPTH * 3 / 4)
     }
 
-    /// Reads up to [`DEPTH`] bytes, unless another thread is at it.
+    /// Reads up to [`DEPTH`] bytes ahead, unless another thread is doing so.
     pub fn fill(&self) {
         let mut ring = self.ring.lock().unwrap();
-        if std::mem::replace(&mut ring.has_helper, true) {
+        if std::mem::replace(&mut ring.is_filling, true) {
             return;
         }
         for _ in 0..DEPTH / self.piece {
@@ -95,7 +100,7 @@ impl ReadAhead {
                 Err(_) => ring.end = 0,
             }
         }
-        ring.has_helper = false;
+        ring.is_filling = false;
     }
 }
 

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use crate::system::wait_count;
 
-/// A call that finds all it needs in memory is quicker than this, apart from its copying. No
-/// storage is.
+/// A call that finds all it needs in memory takes less than this, apart from its copying. A call
+/// that reaches storage takes longer.
 const QUICK: Duration = Duration::from_micros(15);
 
 /// One thread's record of its waits. Make a new one after the thread has slept for other reasons.
 pub struct Waits {
-    /// `None` notices nothing, for tests whose course must not depend on the machine's load.
+    /// The last [`wait_count`]. With `None` no wait is noticed, for tests that must not depend on
+    /// load.
     count: Option<libc::c_long>,
     any: bool,
 }
@@ -37,8 +38,8 @@ impl Waits {
         self.any
     }
 
-    /// Makes a `call` that copies up to `bytes`, and says whether it waited. The kernel is asked
-    /// only about a slow call, since asking costs a tenth of what reading a tiny file does.
+    /// Makes a `call` that copies up to `bytes`, and says whether it waited. Linux is asked only
+    /// after a slow call, since asking costs a tenth as much as reading a tiny file.
     pub(super) fn during<T>(&mut self, bytes: usize, call: impl FnOnce() -> T) -> (T, bool) {
         let began = Instant::now();
         let result = call();

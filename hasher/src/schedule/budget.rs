@@ -1,16 +1,19 @@
-//! What files under way may hold between them: descriptors, and memory for their checkpoints.
+//! The limits on what open files hold between them: descriptors, and memory for their checkpoints.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::checkpoints::Recorder;
 
-/// Enough for 32 of the longest lists, or for 128 GiB of shorter files.
+/// The memory for lists of checkpoints: enough for 32 of the longest, or for 128 GiB of shorter
+/// files.
 const LIST_MEMORY: usize = 64 << 20;
 
-/// Permits are taken by one thread at a time, and given back by any.
+/// What is left to hand out. Only the holder of the scheduler takes permits, so a check and a take
+/// cannot race. Any thread may drop one.
 pub struct Budget {
     files: AtomicUsize,
     memory: AtomicUsize,
+    /// Whether the run loads or records checkpoints.
     has_lists: bool,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::budget::Budget;
-use super::task::{Outcome, Subject, Task};
+use super::task::{Outcome, Query, Task};
 use crate::read::Guarded;
 use crate::store::Store;
 
@@ -20,15 +20,16 @@ pub enum Progress {
 
 /// How a file was read, which decides whether it can have changed in between.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
+pub enum ReadMode {
     AtOnce,
     InPieces,
 }
 
-/// The caller's side of a run.
+/// What the caller of a run provides.
 pub struct Caller<'a> {
     pub store: Option<&'a Store>,
-    pub settle: &'a (dyn Fn(&Subject<'_>, &Outcome, Reading) + Sync),
+    /// It is called once for each query, from any thread.
+    pub finish: &'a (dyn Fn(&Query<'_>, &Outcome, ReadMode) + Sync),
     pub progress: &'a (dyn Fn(Progress) + Sync),
 }
 
@@ -39,7 +40,8 @@ pub struct Context<'a> {
     pub piece: usize,
     /// Set if cached files may be mapped.
     pub may_map: Option<Guarded>,
-    unsettled: AtomicUsize,
+    /// How many tasks have no outcome yet.
+    unfinished: AtomicUsize,
     remaining: AtomicU64,
     hashed: AtomicU64,
 }
@@ -51,7 +53,7 @@ impl<'a> Context<'a> {
             budget,
             piece,
             may_map: None,
-            unsettled: tasks.into(),
+            unfinished: tasks.into(),
             remaining: 0.into(),
             hashed: 0.into(),
         }
@@ -74,15 +76,16 @@ impl<'a> Context<'a> {
         (self.caller.progress)(step);
     }
 
-    pub fn settle(&self, task: Task<'_>, outcome: &Outcome, reading: Reading) {
-        for subject in task.subjects {
-            (self.caller.settle)(subject, outcome, reading);
+    /// Gives the caller the `outcome` of each query of `task`.
+    pub fn finish(&self, task: Task<'_>, outcome: &Outcome, mode: ReadMode) {
+        for query in task.queries {
+            (self.caller.finish)(query, outcome, mode);
         }
-        self.unsettled.fetch_sub(1, Relaxed);
+        self.unfinished.fetch_sub(1, Relaxed);
     }
 
     pub fn is_finished(&self) -> bool {
-        self.unsettled.load(Relaxed) == 0
+        self.unfinished.load(Relaxed) == 0
     }
 
     /// The bytes still to be hashed, wherever they are.

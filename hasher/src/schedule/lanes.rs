@@ -1,37 +1,39 @@
 //! Which streams each core gets for its next turn. The cost of a choice does not grow with the
-//! number of cores: it needs only their total rate, and the load of the one with the longest stream.
+//! number of cores: it needs only their total rate, and the load of the one with the longest
+//! stream.
 
 use std::sync::Arc;
 
 use super::context::Context;
 use super::pending::Pending;
 use super::stream::Stream;
-use super::width::{self, Outlook};
+use super::width::{self, Load};
 use crate::checkpoints::SEGMENT;
 use crate::cpu::{Cpu, MAX_LANES};
 use crate::read::ReadAhead;
 
-/// The bytes that a lane hashes before its worker comes back to the queue. They grow with the
-/// number of workers, up to the second figure, so that the queue is visited no more often.
-const TURN: (u64, u64) = (256 << 10, 4 << 20);
-const WORKERS_AT_SHORTEST_TURN: u64 = 8;
+/// The bytes that a lane hashes in one turn. Past `WORKERS_AT_MIN_TURN` workers they grow, up to
+/// `MAX_TURN`, so that the queue is locked no more often in all.
+const MIN_TURN: u64 = 256 << 10;
+const MAX_TURN: u64 = 4 << 20;
+const WORKERS_AT_MIN_TURN: u64 = 8;
 
 /// Opening and closing a file takes about as long as hashing this many bytes.
 const OPENING: u64 = 16 << 10;
 
-/// Run the streams of a batch in order, `width` at a time and up to `bytes` of each.
+/// How to hash a batch: its streams in order, `width` at a time, and up to `bytes` of each.
 pub struct Shape {
     pub width: usize,
     pub bytes: u64,
 }
 
-/// The worker that holds the longest stream.
+/// The worker that holds the longest stream, which decides when the run ends.
 struct Leader {
     worker: usize,
     width: usize,
     /// The bytes left in each lane's first stream, longest first.
     lanes: [u64; MAX_LANES],
-    /// The way to read for it, if it runs nothing else.
+    /// Its read-ahead, if it hashes that stream alone.
     read_ahead: Option<Arc<ReadAhead>>,
 }
 
@@ -65,8 +67,8 @@ impl<'a> Lanes<'a> {
         bytes as f64 / width::rate(self.cpu, 1)
     }
 
-    /// The stream that the run waits for, if it could use another thread to read for it.
-    pub fn in_need(&self) -> Option<&Arc<ReadAhead>> {
+    /// The leader's read-ahead, if it needs to be filled.
+    pub fn wanted_read_ahead(&self) -> Option<&Arc<ReadAhead>> {
         let ahead = self.leader.as_ref()?.read_ahead.as_ref();
         ahead.filter(|ahead| ahead.is_running_low())
     }
@@ -88,22 +90,23 @@ impl<'a> Lanes<'a> {
         while pending.available() > self.cpu.lanes()
             && self.leader_would_take(pending.longest(), set_aside.len())
         {
-            set_aside.extend(pending.pop_longest(TURN.0));
+            set_aside.extend(pending.pop_longest(MIN_TURN));
         }
-        let outlook = Outlook {
+        let load = Load {
             longest_here: pending.longest(),
             longest_elsewhere: self.leader.as_ref().map_or(0, |leader| leader.lanes[0]),
             total: self.context.remaining(),
             rate_elsewhere: self.total_rate - width::rate(self.cpu, 1),
             available: pending.available(),
         };
-        let width = width::width(self.cpu, &outlook);
-        // Streams of about one length would trade the lead, and waste what was read ahead for each.
-        let leads =
-            outlook.longest_here > outlook.longest_elsewhere + outlook.longest_elsewhere / 16;
-        // A lone leader comes back often, since that is when it calls for help.
+        let width = width::width(self.cpu, &load);
+        // The lead passes only to a stream that is clearly longer. Streams of about one length
+        // would keep swapping it, and each swap throws away what was read ahead.
+        let leads = load.longest_here > load.longest_elsewhere + load.longest_elsewhere / 16;
+        // A leader at width 1 takes short turns, since a worker is woken to read for it only
+        // between them.
         let bytes = match leads && width == 1 {
-            true => TURN.0,
+            true => MIN_TURN,
             false => self.turn(width),
         };
         let mut room = width as u64 * bytes;
@@ -120,13 +123,13 @@ impl<'a> Lanes<'a> {
 
         self.set_width(worker, width);
         let lone = leads && width == 1;
-        (batch.iter_mut().skip(lone.into())).for_each(Stream::dismiss_help);
+        (batch.iter_mut().skip(lone.into())).for_each(Stream::stop_read_ahead);
         if leads {
             let first = batch.first_mut().filter(|_| lone);
             self.leader = Some(Leader {
                 worker,
                 width,
-                read_ahead: first.and_then(|stream| stream.invite_help(self.context)),
+                read_ahead: first.and_then(|stream| stream.start_read_ahead(self.context)),
                 lanes: std::array::from_fn(|lane| batch.get(lane).map_or(0, Stream::remaining)),
             });
         }
@@ -136,14 +139,15 @@ impl<'a> Lanes<'a> {
     /// Turns shorten towards the end of a run, so that the workers finish together.
     fn turn(&self, width: usize) -> u64 {
         let workers = self.widths.len() as u64;
-        let usual = (TURN.0 * workers / WORKERS_AT_SHORTEST_TURN).clamp(TURN.0, TURN.1);
+        let usual = (MIN_TURN * workers / WORKERS_AT_MIN_TURN).clamp(MIN_TURN, MAX_TURN);
         let share = self.context.remaining() / (2 * workers * width as u64);
         usual.min(share).max(1).next_multiple_of(SEGMENT as u64)
     }
 
-    /// Whether the leader, which its longest stream keeps narrow, has a lane that a stream of
-    /// `length` bytes would use better than the much shorter one in it. Its lanes are faster than a
-    /// wide worker's, and by taking that stream it frees another worker to go wide.
+    /// Whether to leave a stream of `length` bytes for the leader's next turn, after `already_left`
+    /// others. The leader runs narrow for the sake of its longest stream, so its lanes are the
+    /// fastest. If one of them holds a much shorter stream, this one makes better use of it, and
+    /// this worker can go wide.
     fn leader_would_take(&self, length: u64, already_left: usize) -> bool {
         self.leader.as_ref().is_some_and(|it| {
             let lesser = (it.lanes[..it.width].iter()).filter(|&&held| held < length - length / 8);

@@ -2,11 +2,14 @@
 //!
 //! | Threads | How many | What they do |
 //! |---|---|---|
-//! | Workers | The jobs | Copy pieces out of the page cache, and hash them or hand them to the GPU |
+//! | Workers | The jobs | Take pieces from the page cache, and hash them or hand them to the GPU |
 //! | Readers | None until a file is uncached | Open files, and wait for storage to deliver them |
-//! | The GPU's two | None without a GPU | Call the driver; judge whether the GPU helps |
+//! | Driver | One, with a GPU | Calls Vulkan |
+//! | Supervisor | One, with a GPU | Passes on the driver's results, and judges whether the GPU helps |
+//!
+//! Workers and readers work in turns. Each locks the `Queue`, gets its next turn from the
+//! `Scheduler`, carries that out with no lock held, and hands back what is unfinished.
 
-mod board;
 mod budget;
 mod chain;
 mod context;
@@ -15,6 +18,7 @@ mod offload;
 mod pending;
 mod queue;
 mod reader;
+mod scheduler;
 mod stream;
 mod task;
 #[cfg(test)]
@@ -22,14 +26,14 @@ pub mod tests;
 mod width;
 mod worker;
 
-use board::Board;
 use budget::Budget;
 use context::Context;
-pub use context::{Caller, Progress, Reading};
-pub use offload::{Offer, Policy, exit_if_driver_is_busy};
+pub use context::{Caller, Progress, ReadMode};
+pub use offload::{GpuSource, Policy, exit_if_driver_is_busy};
 use queue::Queue;
+use scheduler::Scheduler;
 use task::Tasks;
-pub use task::{Outcome, Subject};
+pub use task::{Outcome, Query};
 
 use crate::checkpoints::SEGMENT;
 use crate::cpu::Cpu;
@@ -38,7 +42,8 @@ use crate::read::Guarded;
 use crate::threads;
 use crate::work::Work;
 
-/// Each keeps one request in flight: 32 MiB of large files, or 32 small ones.
+/// Each reader keeps one request in flight, so 32 MiB of large files or 32 small files are on the
+/// way.
 pub const MAX_READERS: usize = 32;
 
 /// The memory of all the lanes' buffers. With hundreds of workers, pieces shrink to keep to it.
@@ -54,26 +59,26 @@ const MAX_LANES_TO_MAP: usize = 4;
 const BYTES_A_WORKER: u64 = 256 << 10;
 const FILES_A_WORKER: usize = 16;
 
-/// What a run has to work with.
-pub struct Means<'a> {
+/// The hardware and the limits of one run.
+pub struct Resources<'a> {
     pub cpu: &'a Cpu,
     pub jobs: usize,
     pub limits: Limits,
-    pub gpu: Option<Offer>,
+    pub gpu: Option<GpuSource>,
 }
 
-/// Hashes `subjects`, and settles each once.
-pub fn run(mut subjects: Vec<Subject<'_>>, means: Means<'_>, caller: Caller<'_>) -> Work {
-    let Means { cpu, limits, .. } = means;
-    let gpu_first = (means.gpu.as_ref()).is_some_and(|it| it.policy == Policy::First);
-    let tasks = Tasks::plan(&mut subjects, gpu_first);
-    let gpu = (means.gpu).filter(|_| tasks.whole.len() + tasks.split.len() > 0);
+/// Hashes the file of each query, and calls `caller.finish` once for each.
+pub fn run(mut queries: Vec<Query<'_>>, resources: Resources<'_>, caller: Caller<'_>) -> Work {
+    let Resources { cpu, limits, .. } = resources;
+    let gpu_first = (resources.gpu.as_ref()).is_some_and(|it| it.policy == Policy::First);
+    let tasks = Tasks::plan(&mut queries, gpu_first);
+    let gpu = (resources.gpu).filter(|_| tasks.whole.len() + tasks.split.len() > 0);
     let (count, bytes) = (tasks.all().count(), tasks.all().map(|it| it.length()).sum());
 
     let useful = 1 + (bytes / BYTES_A_WORKER) as usize + count / FILES_A_WORKER;
     let affordable = limits.threads - MAX_READERS.min(limits.threads / 2);
     let most = BUFFER_MEMORY / (MIN_PIECE * cpu.lanes());
-    let workers = means.jobs.min(useful).min(affordable).min(most);
+    let workers = resources.jobs.min(useful).min(affordable).min(most);
     let readers = MAX_READERS.min(limits.threads - workers);
     let piece = SEGMENT.min(1 << (BUFFER_MEMORY / (workers * cpu.lanes())).ilog2());
 
@@ -84,13 +89,13 @@ pub fn run(mut subjects: Vec<Subject<'_>>, means: Means<'_>, caller: Caller<'_>)
     }
     context.report(Progress::Queued(bytes));
     let queue = Queue::new(
-        Board::new(&tasks, cpu, workers, gpu_first, &context),
+        Scheduler::new(&tasks, cpu, workers, gpu_first, &context),
         &context,
     );
     let queue = &queue;
 
     std::thread::scope(|scope| {
-        let supervisor = gpu.and_then(|offer| offload::supervise(offer, queue, scope));
+        let supervisor = gpu.and_then(|source| offload::supervise(source, queue, scope));
         let start_readers = || {
             let start = |_| threads::spawn(scope, "reader", || reader::run(queue));
             (0..readers).map_while(start).count() > 0

@@ -16,27 +16,35 @@ pub enum Opener {
     Reader,
 }
 
-/// Where a file that has not been opened is.
+/// A place from which an unopened file can be taken.
 #[derive(Clone, Copy)]
 enum Unopened {
+    /// The top of `returned`.
     Returned,
+    /// The front of `whole`.
     Longest,
+    /// The back of `whole`.
     Shortest,
+    /// The front of `split`.
     Split,
 }
 
+/// The order in which the CPU and the readers take unopened files.
 const ORDER: [Unopened; 3] = [Unopened::Returned, Unopened::Longest, Unopened::Split];
 
 pub struct Pending<'a> {
     context: &'a Context<'a>,
     pub opener: Opener,
+    /// Unopened files to hash from start to end, longest first.
     whole: &'a [Task<'a>],
+    /// Unopened files that have checkpoints, longest first.
     split: &'a [Task<'a>],
-    /// Streams that were taken and came back unopened, and second opinions.
+    /// Streams that were taken and came back unopened, and rechecks.
     returned: Vec<Stream<'a>>,
-    /// Whole files under way, by the bytes that they have left and their rank.
+    /// Open whole files that wait for their next turn, by the bytes that they have left and their
+    /// rank.
     parked: BTreeMap<(u64, usize), Box<Stream<'a>>>,
-    /// With this many parked, a file is begun only if it is much longer than they are.
+    /// With this many parked, another file is opened only if it is over twice as long as they are.
     park_limit: usize,
     /// The links of open files, in file order.
     links: VecDeque<Stream<'a>>,
@@ -64,10 +72,12 @@ impl<'a> Pending<'a> {
         }
     }
 
+    /// Takes back a stream that still needs work.
     pub fn push(&mut self, mut stream: Stream<'a>) {
         let rank = stream.task.rank;
         if stream.is_unopened() {
-            // Permits that waited here could leave none for the stream on top.
+            // Only the top stream can be begun, so those under it must not keep the permit that it
+            // needs.
             stream.permit = None;
             self.returned.push(stream);
         } else if stream.is_stalled() {
@@ -116,8 +126,8 @@ impl<'a> Pending<'a> {
         unopened.flatten().or(self.longest_parked()).unwrap_or(0)
     }
 
-    /// The longest stream, since the run cannot end before it does. Links fill up the spare lanes,
-    /// `link_bytes` of them to a stream.
+    /// Takes the longest whole file, since the run cannot end before that does. If there is none,
+    /// it takes links, `link_bytes` of them as one stream.
     pub fn pop_longest(&mut self, link_bytes: u64) -> Option<Stream<'a>> {
         if let Some(place) = self.next_whole() {
             return self.begin(place);
@@ -127,7 +137,7 @@ impl<'a> Pending<'a> {
             .or_else(|| self.begin(self.next_unopened()?))
     }
 
-    /// A stream that a slow lane can finish in no more than `limit` bytes.
+    /// Takes a stream for a GPU lane: one link, or a file with no more than `limit` bytes left.
     pub fn pop_short(&mut self, limit: u64) -> Option<Stream<'a>> {
         if (self.links.front()).is_some_and(|links| links.serial_bytes() <= limit) {
             return self.pop_links(SEGMENT as u64);
@@ -152,8 +162,8 @@ impl<'a> Pending<'a> {
         self.next_for_reader(fetching).is_some()
     }
 
-    /// The next file for a reader thread to open. One of a single piece is read as it is opened, so
-    /// it waits while others are `fetching`: a disk would have to leave them and come back.
+    /// Takes the next file for a reader thread to open. A file of one piece is read as it is
+    /// opened, so it waits while others are `fetching`: a disk would have to seek to it and back.
     pub fn pop_unopened(&mut self, fetching: bool) -> Option<Stream<'a>> {
         self.begin(self.next_for_reader(fetching)?)
     }
@@ -204,6 +214,7 @@ impl<'a> Pending<'a> {
         task.map(|task| task.length())
     }
 
+    /// Whether a file of `length` bytes stays open between turns.
     fn needs_permit(&self, length: u64) -> bool {
         length > self.context.piece as u64
     }

@@ -1,15 +1,16 @@
-//! The lock around the board, and the waking of threads that wait for work.
+//! The lock around the scheduler, and the waking of threads that wait for work.
 //!
-//! A thread that changes the board wakes at most one worker and one reader. Each that finds work
-//! does the same, so hundreds of idle threads are never woken for one job.
+//! A thread that changes the scheduler wakes at most one worker and one reader. Each that finds
+//! work does the same, so hundreds of idle threads are never woken for one job.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::board::{Board, Errand, Turn};
 use super::context::Context;
+use super::scheduler::{ReaderTurn, Scheduler, Turn};
 use super::stream::Stream;
 
+/// The two kinds of thread, as indexes into `wakers` and `asleep`.
 const WORKERS: usize = 0;
 const READERS: usize = 1;
 
@@ -20,7 +21,7 @@ pub struct Queue<'a> {
 }
 
 struct Shared<'a> {
-    board: Board<'a>,
+    scheduler: Scheduler<'a>,
     /// How many workers, and how many readers, are asleep.
     asleep: [usize; 2],
     /// How long the lock has been held to choose turns.
@@ -29,11 +30,11 @@ struct Shared<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(board: Board<'a>, context: &'a Context<'a>) -> Self {
+    pub fn new(scheduler: Scheduler<'a>, context: &'a Context<'a>) -> Self {
         Self {
             context,
             shared: Mutex::new(Shared {
-                board,
+                scheduler,
                 asleep: [0; 2],
                 busy: Duration::ZERO,
                 aborted: false,
@@ -45,20 +46,21 @@ impl<'a> Queue<'a> {
     /// Takes back the unfinished streams in `batch`, and refills it for `worker`'s next turn. It
     /// waits while other threads may yet leave it something. `None` ends the run.
     pub fn next_turn(&self, worker: usize, batch: &mut Vec<Stream<'a>>) -> Option<Turn<'a>> {
-        self.wait_for(WORKERS, |board| {
-            board.end_turn(worker, batch);
-            board.next_turn(worker, batch)
+        self.wait_for(WORKERS, |scheduler| {
+            scheduler.end_turn(worker, batch);
+            scheduler.next_turn(worker, batch)
         })
     }
 
-    /// A reader's next errand. `None` ends the run.
-    pub fn next_errand(&self) -> Option<Errand<'a>> {
-        self.wait_for(READERS, Board::next_errand)
+    /// A reader's next turn. `None` ends the run.
+    pub fn next_reader_turn(&self) -> Option<ReaderTurn<'a>> {
+        self.wait_for(READERS, Scheduler::next_reader_turn)
     }
 
-    pub fn update<T>(&self, change: impl FnOnce(&mut Board<'a>) -> T) -> T {
+    /// Changes the scheduler, and wakes a thread if that has left work for one.
+    pub fn update<T>(&self, change: impl FnOnce(&mut Scheduler<'a>) -> T) -> T {
         let mut shared = self.lock();
-        let result = change(&mut shared.board);
+        let result = change(&mut shared.scheduler);
         self.wake(shared);
         result
     }
@@ -74,7 +76,7 @@ impl<'a> Queue<'a> {
     }
 
     /// A guard that ends the run if its thread panics. The others would wait for it for ever.
-    pub fn attend(&self) -> impl Drop {
+    pub fn abort_on_panic(&self) -> impl Drop {
         struct Guard<'q, 'a>(&'q Queue<'a>);
         impl Drop for Guard<'_, '_> {
             fn drop(&mut self) {
@@ -87,22 +89,24 @@ impl<'a> Queue<'a> {
         Guard(self)
     }
 
+    /// Sleeps as a thread of `kind` until `take` yields work, or the run ends.
     fn wait_for<T>(
         &self,
         kind: usize,
-        mut take: impl FnMut(&mut Board<'a>) -> Option<T>,
+        mut take: impl FnMut(&mut Scheduler<'a>) -> Option<T>,
     ) -> Option<T> {
         let mut shared = self.lock();
         while !shared.aborted && !self.context.is_finished() {
             let began = Instant::now();
-            let work = take(&mut shared.board);
+            let work = take(&mut shared.scheduler);
             shared.busy += began.elapsed();
             if work.is_some() {
                 self.wake(shared);
                 return work;
             }
-            // Others of this kind would find nothing either.
-            self.due(&shared, Some(kind)).for_each(Condvar::notify_one);
+            // Other threads of this kind would find nothing either, but the other kind may.
+            self.to_wake(&shared, Some(kind))
+                .for_each(Condvar::notify_one);
             shared.asleep[kind] += 1;
             shared = (self.wakers[kind].wait(shared)).unwrap_or_else(PoisonError::into_inner);
             shared.asleep[kind] -= 1;
@@ -113,19 +117,23 @@ impl<'a> Queue<'a> {
 
     /// Releases the lock first, so that a woken thread does not run into it.
     fn wake(&self, shared: MutexGuard<'_, Shared<'a>>) {
-        let due = self.due(&shared, None);
+        let to_wake = self.to_wake(&shared, None);
         drop(shared);
-        due.for_each(Condvar::notify_one);
+        to_wake.for_each(Condvar::notify_one);
     }
 
-    fn due<'q>(
+    /// The condition variables of the kinds of thread that are asleep and have work, `except` one
+    /// kind.
+    fn to_wake<'q>(
         &'q self,
         shared: &Shared<'a>,
         except: Option<usize>,
     ) -> impl Iterator<Item = &'q Condvar> + use<'q> {
         let waits = |kind| except != Some(kind) && shared.asleep[kind] > 0;
-        let workers = (waits(WORKERS) && shared.board.has_turn()).then(|| &self.wakers[WORKERS]);
-        let readers = (waits(READERS) && shared.board.has_errand()).then(|| &self.wakers[READERS]);
+        let workers =
+            (waits(WORKERS) && shared.scheduler.has_turn()).then(|| &self.wakers[WORKERS]);
+        let readers =
+            (waits(READERS) && shared.scheduler.has_reader_turn()).then(|| &self.wakers[READERS]);
         workers.into_iter().chain(readers)
     }
 

@@ -1,35 +1,35 @@
-//! A reader thread: it opens files and waits for storage, so that no worker has to. It copies
-//! nothing, and so does not count as a job.
+//! A reader thread. It opens files and waits for storage, so that no worker has to. It hashes
+//! nothing, and so does not count against the jobs.
 
-use super::board::Errand;
 use super::queue::Queue;
+use super::scheduler::ReaderTurn;
 use crate::read::Waits;
 
 pub fn run(queue: &Queue<'_>) {
-    let _guard = queue.attend();
-    while let Some(errand) = queue.next_errand() {
-        perform(errand, queue);
+    let _guard = queue.abort_on_panic();
+    while let Some(turn) = queue.next_reader_turn() {
+        perform(turn, queue);
     }
 }
 
-pub fn perform<'a>(errand: Errand<'a>, queue: &Queue<'a>) {
-    match errand {
-        Errand::Open(mut stream) => {
+pub fn perform<'a>(turn: ReaderTurn<'a>, queue: &Queue<'a>) {
+    match turn {
+        ReaderTurn::Open(mut stream) => {
             let mut waits = Waits::start();
             let left = match stream.open(&mut waits, queue.context) {
                 Ok(()) => Some(*stream),
                 Err(fault) => stream.abandon(fault, queue.context),
             };
-            queue.update(|board| board.opened(left, waits.any()));
+            queue.update(|scheduler| scheduler.opened(left, waits.any()));
         }
-        Errand::Fetch(mut fetch) => {
+        ReaderTurn::Fetch(mut fetch) => {
             let rank = fetch.rank;
             let got_huge_page = fetch.request();
-            queue.update(|board| board.prefetch.requested(got_huge_page));
+            queue.update(|scheduler| scheduler.prefetch.requested(got_huge_page));
             let took = fetch.receive();
-            queue.update(|board| {
-                board.prefetch.received(took);
-                board.resume(rank);
+            queue.update(|scheduler| {
+                scheduler.prefetch.received(took);
+                scheduler.resume(rank);
             });
         }
     }

@@ -7,11 +7,12 @@ use crate::checkpoints::SEGMENT;
 use crate::read::{self, Fault, Location, Stamp, Waits};
 use crate::verdict::Digest;
 
-/// Files up to this length end soon wherever they start, so they go in the disk's order.
-const SHORT: u64 = 1 << 20;
+/// Files up to this length cannot delay the end of a run, so they go in the disk's order, not by
+/// length.
+const SHORT_FILE: u64 = 1 << 20;
 
-/// A question about a regular file.
-pub struct Subject<'a> {
+/// The caller's request to hash one regular file.
+pub struct Query<'a> {
     /// The caller's number for it.
     pub index: usize,
     pub location: Location<'a>,
@@ -21,7 +22,7 @@ pub struct Subject<'a> {
     pub has_checkpoints: bool,
 }
 
-impl Subject<'_> {
+impl Query<'_> {
     fn wants_sha512(&self) -> bool {
         matches!(self.expected, Some(Digest::Sha512(_)))
     }
@@ -43,17 +44,17 @@ pub struct Damage {
     pub ranges: Vec<Range<u64>>,
 }
 
-/// One pass over one file, which answers all of its subjects.
+/// One pass over one file. It answers all the queries that name that file.
 #[derive(Clone, Copy)]
 pub struct Task<'a> {
-    pub subjects: &'a [Subject<'a>],
-    /// Its place among all the tasks of the run.
+    pub queries: &'a [Query<'a>],
+    /// Its place in the order of all the tasks of the run. The longest file has rank 0.
     pub rank: usize,
 }
 
 impl<'a> Task<'a> {
     pub fn stamp(self) -> &'a Stamp {
-        &self.subjects[0].stamp
+        &self.queries[0].stamp
     }
 
     pub fn length(self) -> u64 {
@@ -61,13 +62,14 @@ impl<'a> Task<'a> {
     }
 
     pub fn location(self) -> Location<'a> {
-        self.subjects[0].location
+        self.queries[0].location
     }
 
-    /// Reads a file of one piece in one step. Whatever is at its path now answers for that path,
-    /// but for the file's other names only if it is still the same file.
+    /// Reads a file of one piece in one step. If it has been replaced since it was looked up, the
+    /// new file can answer for its own path but not for the old file's other names, so then that is
+    /// checked.
     pub fn read_whole(self, buffer: &mut [u8], waits: &mut Waits) -> Result<(), Fault> {
-        let has_other_names = self.subjects.len() > 1;
+        let has_other_names = self.queries.len() > 1;
         read::read_whole(
             self.location(),
             self.stamp(),
@@ -77,20 +79,21 @@ impl<'a> Task<'a> {
         )
     }
 
-    /// The SHA-256 to try first. Other subjects may expect another, and are judged by the outcome.
+    /// The SHA-256 that the first query expects. Any others are compared with the outcome
+    /// afterwards.
     pub fn expected(self) -> Option<&'a [u8; 32]> {
-        match self.subjects[0].expected {
+        match self.queries[0].expected {
             Some(Digest::Sha256(digest)) => Some(digest),
             _ => None,
         }
     }
 
     pub fn wants_sha512(self) -> bool {
-        self.subjects[0].wants_sha512()
+        self.queries[0].wants_sha512()
     }
 
     pub fn has_checkpoints(self) -> bool {
-        self.subjects[0].has_checkpoints
+        self.queries[0].has_checkpoints
     }
 
     /// Whether a GPU may hash it. Nothing would catch a GPU's mistake in a file with no expected
@@ -100,9 +103,10 @@ impl<'a> Task<'a> {
     }
 }
 
-/// Each list has its longest files first.
+/// The tasks of a run. Each list has its longest files first.
 #[derive(Default)]
 pub struct Tasks<'a> {
+    /// No GPU may hash these.
     pub cpu_only: Vec<Task<'a>>,
     /// Hashed from start to end as one stream.
     pub whole: Vec<Task<'a>>,
@@ -111,18 +115,20 @@ pub struct Tasks<'a> {
 }
 
 impl<'a> Tasks<'a> {
-    pub fn plan(subjects: &'a mut [Subject<'_>], gpu_asked_for: bool) -> Self {
-        let pass = |subject: &Subject<'_>| {
-            let class = match subject.stamp.length {
+    /// Sorts `queries`, and makes one task of all those that need the same pass over the same
+    /// file.
+    pub fn plan(queries: &'a mut [Query<'_>], gpu_asked_for: bool) -> Self {
+        let pass = |query: &Query<'_>| {
+            let class = match query.stamp.length {
                 length if length <= SEGMENT as u64 => 0,
-                length => length.max(SHORT),
+                length => length.max(SHORT_FILE),
             };
-            (Reverse(class), subject.stamp, subject.wants_sha512())
+            (Reverse(class), query.stamp, query.wants_sha512())
         };
-        subjects.sort_unstable_by_key(|subject| (pass(subject), subject.index));
+        queries.sort_unstable_by_key(|query| (pass(query), query.index));
         let mut tasks = Self::default();
-        for (rank, subjects) in subjects.chunk_by(|a, b| pass(a) == pass(b)).enumerate() {
-            let task = Task { subjects, rank };
+        for (rank, queries) in queries.chunk_by(|a, b| pass(a) == pass(b)).enumerate() {
+            let task = Task { queries, rank };
             let list = match (task.suits_gpu(gpu_asked_for), task.has_checkpoints()) {
                 (false, _) => &mut tasks.cpu_only,
                 (true, false) => &mut tasks.whole,

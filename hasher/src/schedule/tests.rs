@@ -1,9 +1,9 @@
-//! The board's choices, one turn at a time on one thread.
+//! The scheduler's choices, one turn at a time on one thread.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::board::{Board, Errand, Readers, Turn};
+use super::scheduler::{ReaderTurn, Readers, Scheduler, Turn};
 use super::stream::Stream;
 use super::worker::Worker;
 use super::*;
@@ -12,13 +12,13 @@ use crate::read::Waits;
 use crate::tests::{MIB, Pool, flip, noise};
 use crate::{Backend, Digest, Hasher, Request, Store};
 
-pub fn subjects<'a>(requests: &[Request<'a>], store: Option<&Store>) -> Vec<Subject<'a>> {
-    let subject = |(index, request): (usize, &Request<'a>)| {
+pub fn queries<'a>(requests: &[Request<'a>], store: Option<&Store>) -> Vec<Query<'a>> {
+    let query = |(index, request): (usize, &Request<'a>)| {
         let stamp = request.location().stamp().unwrap();
         let Some(Digest::Sha256(digest)) = request.digest else {
             panic!("a pool has SHA-256 digests");
         };
-        Subject {
+        Query {
             index,
             location: request.location(),
             stamp,
@@ -26,22 +26,22 @@ pub fn subjects<'a>(requests: &[Request<'a>], store: Option<&Store>) -> Vec<Subj
             has_checkpoints: store.is_some_and(|store| store.holds(digest, stamp.length)),
         }
     };
-    requests.iter().enumerate().map(subject).collect()
+    requests.iter().enumerate().map(query).collect()
 }
 
-/// Whether each subject had its digest.
+/// Whether each query had its digest.
 #[derive(Default)]
 pub struct Outcomes(Mutex<BTreeMap<usize, bool>>);
 
 impl Outcomes {
-    pub fn note(&self, subject: &Subject<'_>, outcome: &Outcome) {
+    pub fn note(&self, query: &Query<'_>, outcome: &Outcome) {
         let matched = matches!(outcome, Outcome::Sha256 { digest, .. }
-            if subject.expected == Some(Digest::Sha256(digest)));
+            if query.expected == Some(Digest::Sha256(digest)));
         assert!(
             self.0
                 .lock()
                 .unwrap()
-                .insert(subject.index, matched)
+                .insert(query.index, matched)
                 .is_none()
         );
     }
@@ -51,18 +51,18 @@ impl Outcomes {
     }
 }
 
-/// A board, with each worker's batch.
-struct Table<'a> {
-    board: Board<'a>,
+/// A scheduler, with each worker's batch.
+struct Harness<'a> {
+    scheduler: Scheduler<'a>,
     worker: Worker<'a>,
     batches: Vec<Vec<Stream<'a>>>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> Harness<'a> {
     fn turn(&mut self, worker: usize) -> Option<Turn<'a>> {
-        self.board.end_turn(worker, &mut self.batches[worker]);
-        let expected = self.board.has_turn();
-        let turn = self.board.next_turn(worker, &mut self.batches[worker]);
+        self.scheduler.end_turn(worker, &mut self.batches[worker]);
+        let expected = self.scheduler.has_turn();
+        let turn = self.scheduler.next_turn(worker, &mut self.batches[worker]);
         assert!(
             expected || turn.is_none(),
             "a sleeping worker would have missed this turn"
@@ -82,23 +82,29 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Lets `play` take the turns of `workers`, with room for `files` open files.
-fn play(pool: &Pool, workers: usize, files: usize, play: impl FnOnce(&mut Table<'_>)) -> Vec<bool> {
+/// Lets `play` take the turns of `workers`, with room for `files` open files. Returns whether each
+/// file had its digest.
+fn play(
+    pool: &Pool,
+    workers: usize,
+    files: usize,
+    play: impl FnOnce(&mut Harness<'_>),
+) -> Vec<bool> {
     let (requests, store, outcomes) = (pool.requests(), pool.store(), Outcomes::default());
-    let mut subjects = subjects(&requests, Some(&store));
-    let tasks = Tasks::plan(&mut subjects, false);
-    let cpu = Cpu::imagined(&[(ShaNi, 1, 1.6), (ShaNi, 2, 2.4), (Avx512, 16, 5.0)]);
+    let mut queries = queries(&requests, Some(&store));
+    let tasks = Tasks::plan(&mut queries, false);
+    let cpu = Cpu::with_rates(&[(ShaNi, 1, 1.6), (ShaNi, 2, 2.4), (Avx512, 16, 5.0)]);
     let caller = Caller {
         store: Some(&store),
-        settle: &|subject, outcome, _| outcomes.note(subject, outcome),
+        finish: &|query, outcome, _| outcomes.note(query, outcome),
         progress: &|_| {},
     };
     let budget = Budget::new(files, true);
     let mut context = Context::new(caller, &budget, SEGMENT, requests.len());
     context.may_map = Guarded::check();
     context.report(Progress::Queued(tasks.all().map(|it| it.length()).sum()));
-    play(&mut Table {
-        board: Board::new(&tasks, &cpu, workers, false, &context),
+    play(&mut Harness {
+        scheduler: Scheduler::new(&tasks, &cpu, workers, false, &context),
         worker: Worker::new(&cpu, &context),
         batches: (0..workers).map(|_| Vec::new()).collect(),
     });
@@ -108,25 +114,25 @@ fn play(pool: &Pool, workers: usize, files: usize, play: impl FnOnce(&mut Table<
 #[test]
 fn the_longest_file_goes_first_and_alone_and_short_ones_go_wide() {
     let pool = Pool::of((0..40).map(|seed| noise(if seed == 7 { 8 * MIB } else { 300_000 }, seed)));
-    play(&pool, 2, 100, |table| {
-        assert_eq!(table.hash(0), [8 * MIB as u64]);
-        assert!(table.hash(1).len() >= 16);
+    play(&pool, 2, 100, |harness| {
+        assert_eq!(harness.hash(0), [8 * MIB as u64]);
+        assert!(harness.hash(1).len() >= 16);
     });
 }
 
 #[test]
 fn an_idle_worker_reads_ahead_and_the_longest_stream_uses_what_it_read() {
     let pool = Pool::of([noise(8 * MIB, 1)]);
-    let matches = play(&pool, 2, 100, |table| {
-        table.hash(0);
-        table.hash(0);
-        let Some(Turn::Help(ahead)) = table.turn(1) else {
+    let matches = play(&pool, 2, 100, |harness| {
+        harness.hash(0);
+        harness.hash(0);
+        let Some(Turn::ReadAhead(ahead)) = harness.turn(1) else {
             panic!("the second worker has nothing else to do");
         };
         ahead.fill();
         // The digest can now be right only if these bytes are not read again.
         flip(pool.path(0), MIB);
-        while !table.hash(0).is_empty() {}
+        while !harness.hash(0).is_empty() {}
     });
     assert_eq!(matches, [true]);
 }
@@ -139,10 +145,12 @@ fn every_worker_gets_links_of_one_file_and_each_link_goes_once() {
         backend: Backend::Cpu,
         ..Hasher::default()
     });
-    let matches = play(&pool, 8, 100, |table| {
+    let matches = play(&pool, 8, 100, |harness| {
         // The first turn only opens the file.
-        table.hash(0);
-        let turns = (0..8).cycle().map(|worker| table.hash(worker).iter().sum());
+        harness.hash(0);
+        let turns = (0..8)
+            .cycle()
+            .map(|worker| harness.hash(worker).iter().sum());
         let turns: Vec<u64> = turns.take_while(|&bytes| bytes > 0).collect();
         assert!(turns.len() >= 8);
         assert_eq!(turns.iter().sum::<u64>(), 16 * MIB as u64 + 1);
@@ -153,9 +161,9 @@ fn every_worker_gets_links_of_one_file_and_each_link_goes_once() {
 #[test]
 fn no_more_files_are_begun_than_may_be_open() {
     let pool = Pool::of((0..10).map(|seed| noise(MIB / 2, seed)));
-    let matches = play(&pool, 2, 3, |table| {
-        assert_eq!(table.hash(0).len() + table.hash(1).len(), 3);
-        while table.hash(0).len() + table.hash(1).len() > 0 {}
+    let matches = play(&pool, 2, 3, |harness| {
+        assert_eq!(harness.hash(0).len() + harness.hash(1).len(), 3);
+        while harness.hash(0).len() + harness.hash(1).len() > 0 {}
     });
     assert_eq!(matches, [true; 10]);
 }
@@ -163,18 +171,18 @@ fn no_more_files_are_begun_than_may_be_open() {
 #[test]
 fn readers_open_the_files_after_a_wait_until_a_streak_is_cached() {
     let pool = Pool::of((0..100).map(|seed| noise(10, seed)));
-    let matches = play(&pool, 1, 100, |table| {
-        assert!(!table.board.has_errand());
-        table.board.note_wait();
-        assert!(matches!(table.turn(0), Some(Turn::StartReaders)));
-        assert!(table.board.readers == Readers::Started && table.turn(0).is_none());
+    let matches = play(&pool, 1, 100, |harness| {
+        assert!(!harness.scheduler.has_reader_turn());
+        harness.scheduler.note_wait();
+        assert!(matches!(harness.turn(0), Some(Turn::StartReaders)));
+        assert!(harness.scheduler.readers == Readers::Started && harness.turn(0).is_none());
         let mut opened = 0;
-        while let Some(Errand::Open(stream)) = table.board.next_errand() {
-            table.board.opened(Some(*stream), opened == 9);
+        while let Some(ReaderTurn::Open(stream)) = harness.scheduler.next_reader_turn() {
+            harness.scheduler.opened(Some(*stream), opened == 9);
             opened += 1;
         }
         assert_eq!(opened, 10 + 64);
-        while !table.hash(0).is_empty() {}
+        while !harness.hash(0).is_empty() {}
     });
     assert_eq!(matches, [true; 100]);
 }
@@ -186,12 +194,12 @@ fn a_mapped_file_that_is_cut_short_is_read_again() {
     let pool = Pool::of([vec![0; 2 * MIB]]);
     let file = std::fs::File::options().write(true).open(pool.path(0));
     let file = file.unwrap();
-    let matches = play(&pool, 1, 100, |table| {
-        table.hash(0);
+    let matches = play(&pool, 1, 100, |harness| {
+        harness.hash(0);
         file.set_len(100).unwrap();
-        table.hash(0);
+        harness.hash(0);
         file.set_len(2 * MIB as u64).unwrap();
-        while !table.hash(0).is_empty() {}
+        while !harness.hash(0).is_empty() {}
     });
     assert_eq!(matches, [false]);
 }

@@ -8,12 +8,12 @@ use crate::cpu::Cpu;
 /// Roughly how many bytes a second one core copies out of the page cache.
 const READ_RATE: f64 = 15e9;
 
-/// How late a stream other than the longest may look. It can catch up later on fewer lanes, when
-/// fewer streams are left to fill them.
+/// A stream other than the longest may be on course to take this many times as long as the run
+/// should. It can catch up near the end, when there are too few streams to fill the lanes anyway.
 const LEEWAY: f64 = 1.5;
 
 /// The state of a run, as one core sees it when it picks its next streams.
-pub struct Outlook {
+pub struct Load {
     /// The bytes left in the longest stream that this core would take.
     pub longest_here: u64,
     /// The bytes left in the longest stream that another core holds.
@@ -31,21 +31,23 @@ pub fn rate(cpu: &Cpu, width: usize) -> f64 {
     1.0 / (1.0 / cpu.rate(width) + 1.0 / READ_RATE)
 }
 
-pub fn width(cpu: &Cpu, outlook: &Outlook) -> usize {
-    let widths = 1..=cpu.lanes().min(outlook.available);
+/// The fastest width at which the longest stream that this core takes does not delay the run.
+pub fn width(cpu: &Cpu, load: &Load) -> usize {
+    let widths = 1..=cpu.lanes().min(load.available);
     let stream_time = |bytes: u64, width| bytes as f64 * width as f64 / rate(cpu, width);
     let run_time = |width| {
-        let all = outlook.total as f64 / (rate(cpu, width) + outlook.rate_elsewhere);
-        all.max(stream_time(outlook.longest_here, width))
+        let all = load.total as f64 / (rate(cpu, width) + load.rate_elsewhere);
+        all.max(stream_time(load.longest_here, width))
     };
     let soonest = widths.clone().map(run_time).fold(f64::INFINITY, f64::min);
-    let mut deadline = soonest.max(stream_time(outlook.longest_elsewhere, 1));
-    if outlook.longest_here < outlook.longest_elsewhere {
-        // A stream that could still finish in time as one of a pair holds no lane back yet.
-        let can_wait = stream_time(outlook.longest_here, cpu.lanes().min(2)) <= deadline;
+    let mut deadline = soonest.max(stream_time(load.longest_elsewhere, 1));
+    if load.longest_here < load.longest_elsewhere {
+        // A stream that would be in time even at width 2 can catch up later, so it sets no limit
+        // yet.
+        let can_wait = stream_time(load.longest_here, cpu.lanes().min(2)) <= deadline;
         deadline *= if can_wait { f64::INFINITY } else { LEEWAY };
     }
-    let in_time = widths.filter(|&width| stream_time(outlook.longest_here, width) <= deadline);
+    let in_time = widths.filter(|&width| stream_time(load.longest_here, width) <= deadline);
     in_time
         .max_by(|&a, &b| rate(cpu, a).total_cmp(&rate(cpu, b)))
         .unwrap_or(1)
@@ -65,14 +67,14 @@ mod tests {
         ];
         let [longest_here, longest_elsewhere, total] = megabytes.map(|size| size * 1_000_000);
         let rate_elsewhere = 2.4e9;
-        let outlook = Outlook {
+        let load = Load {
             longest_here,
             longest_elsewhere,
             total,
             rate_elsewhere,
             available,
         };
-        width(&Cpu::imagined(&setups), &outlook)
+        width(&Cpu::with_rates(&setups), &load)
     }
 
     #[test]

@@ -1,13 +1,13 @@
-//! A worker thread: it keeps a kernel's lanes full, refilling each as its stream ends, and takes its
-//! turn at feeding the GPU.
+//! A worker thread: it keeps a kernel's lanes full, refilling each as its stream ends, and takes
+//! its turn at feeding the GPU.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::board::{Board, Readers, Turn};
 use super::context::{Context, Progress};
 use super::lanes::Shape;
 use super::queue::Queue;
+use super::scheduler::{Readers, Scheduler, Turn};
 use super::stream::{Side, Stream};
 use super::{offload, reader};
 use crate::cpu::{Cpu, Kernel, MAX_LANES};
@@ -15,7 +15,7 @@ use crate::read::{Buffer, Waits};
 use crate::sha256::{Block, State};
 use crate::work::Work;
 
-/// A stream with a piece in hand.
+/// A stream whose next piece is ready to be hashed.
 struct Lane<'a> {
     stream: Stream<'a>,
     /// It holds the piece, unless that is mapped.
@@ -43,27 +43,27 @@ pub fn run<'a>(
     queue: &Queue<'a>,
     start_readers: &dyn Fn() -> bool,
 ) -> Work {
-    let _guard = queue.attend();
+    let _guard = queue.abort_on_panic();
     let mut worker = Worker::new(cpu, queue.context);
     let mut batch = Vec::new();
     while let Some(turn) = queue.next_turn(me, &mut batch) {
         let mut waits = Waits::start();
         match turn {
-            Turn::Hash(shape, help) => {
-                help.inspect(|ahead| ahead.fill());
+            Turn::Hash(shape, ahead) => {
+                ahead.inspect(|ahead| ahead.fill());
                 worker.hash(&mut batch, &shape, &mut waits);
             }
-            Turn::Help(ahead) => ahead.fill(),
+            Turn::ReadAhead(ahead) => ahead.fill(),
             Turn::Feed(staging) => offload::feed(staging, &mut batch, &mut waits, queue),
-            Turn::Land(states) => {
-                worker.work.gpu_bytes += offload::land(states, &mut batch, queue.context);
+            Turn::Advance(states) => {
+                worker.work.gpu_bytes += offload::advance(states, &mut batch, queue.context);
             }
             Turn::StartReaders if start_readers() => {}
-            Turn::StartReaders => queue.update(|board| board.readers = Readers::Refused),
-            Turn::Read(errand) => reader::perform(errand, queue),
+            Turn::StartReaders => queue.update(|scheduler| scheduler.readers = Readers::Refused),
+            Turn::Read(turn) => reader::perform(turn, queue),
         }
         if waits.any() {
-            queue.update(Board::note_wait);
+            queue.update(Scheduler::note_wait);
         }
     }
     worker.work
@@ -105,7 +105,7 @@ impl<'a> Worker<'a> {
                 let piece = lane.stream.piece() as u64;
                 hashed += piece;
                 match lane.stream.advance(lane.state, Side::Cpu, self.context) {
-                    // A second opinion needs a permit from the queue before it can be opened.
+                    // A recheck needs a permit from the scheduler before it can be opened.
                     Some(stream) if lane.allowance > piece && !stream.is_unopened() => {
                         waiting.push_front((stream, lane.allowance - piece));
                     }
@@ -157,6 +157,7 @@ impl<'a> Worker<'a> {
         None
     }
 
+    /// Advances all the lanes together, by as many bytes as the shortest has left.
     fn hash_until_a_piece_ends(&mut self) {
         let shortest = self.lanes.iter().map(|lane| lane.pending.len()).min();
         let Some(length) = shortest.filter(|&length| length > 0) else {

@@ -24,7 +24,7 @@ fn run(pool: &Pool, change: impl FnOnce(&mut Simulated)) -> Work {
         }
     };
     let (verdicts, work) = hasher.verify(&pool.requests(), &brake).unwrap();
-    for (index, verdict) in brief(&verdicts).iter().enumerate() {
+    for (index, verdict) in summarize(&verdicts).iter().enumerate() {
         let expected = if index == 1 { "corrupt" } else { "ok" };
         assert!(verdict.starts_with(expected), "{index}: {verdict}");
     }
@@ -42,7 +42,7 @@ fn split_pool() -> Pool {
     pool
 }
 
-/// Each byte counts once, besides the second opinion.
+/// Each byte counts once, and the corrupt file again for its recheck.
 fn assert_complete(work: &Work) {
     assert_eq!(work.cpu_bytes + work.gpu_bytes, 34 * MIB as u64);
 }
@@ -67,9 +67,9 @@ fn no_run_waits_for_an_adapter_that_is_late_slow_or_hung() {
     type Change = fn(&mut Simulated);
     let changes: [Change; 4] = [
         |it| it.start = Duration::from_hours(1),
-        |it| it.mishap = Some(Mishap::HangsAtStart),
+        |it| it.failure = Some(Failure::HangsAtStart),
         |it| it.rate = 1e3,
-        |it| it.mishap = Some(Mishap::HangsAfter(0)),
+        |it| it.failure = Some(Failure::HangsAfter(0)),
     ];
     let pool = split_pool();
     let check = |index: usize| {
@@ -84,13 +84,13 @@ fn no_run_waits_for_an_adapter_that_is_late_slow_or_hung() {
 fn the_cpu_finishes_for_an_adapter_that_hangs_or_is_lost_halfway() {
     let pool = split_pool();
     let halfway = 9 * MIB as u64;
-    for mishap in [Mishap::HangsAfter(halfway), Mishap::LostAfter(halfway)] {
-        let work = run(&pool, |it| it.mishap = Some(mishap));
+    for failure in [Failure::HangsAfter(halfway), Failure::LostAfter(halfway)] {
+        let work = run(&pool, |it| it.failure = Some(failure));
         assert_complete(&work);
         assert!(work.gpu_bytes <= halfway);
         assert_eq!(
             work.gpu_failure.is_some(),
-            mishap == Mishap::LostAfter(halfway)
+            failure == Failure::LostAfter(halfway)
         );
     }
 }

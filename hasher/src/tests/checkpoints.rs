@@ -18,10 +18,10 @@ fn list_of(bytes: &[u8]) -> Checkpoints {
 enum Tampering {
     FlipByte(Index),
     Cut(Index),
-    /// One wrong state under a valid seal.
+    /// One wrong state under a valid checksum.
     Forge(Index, Index),
-    /// The states of the file as it now is, sealed under the digest that it should have.
-    Accomplice,
+    /// The states of the file as it now is, listed under the digest that it should have.
+    MatchTheDamage,
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn the_verdict_is_sha2s_whatever_is_flipped() {
         any::<Index>().prop_map(Tampering::FlipByte),
         any::<Index>().prop_map(Tampering::Cut),
         any::<(Index, Index)>().prop_map(|(state, word)| Tampering::Forge(state, word)),
-        Just(Tampering::Accomplice),
+        Just(Tampering::MatchTheDamage),
     ];
     let length = prop_oneof![Just(MIB), MIB..MIB + 130, MIB..MIB + 200_000];
     let cases = (
@@ -55,7 +55,7 @@ fn the_verdict_is_sha2s_whatever_is_flipped() {
             Some(Tampering::Forge(state, word)) => {
                 state.get_mut(&mut list.states)[word.index(8)] ^= 1
             }
-            Some(Tampering::Accomplice) => list.states = list_of(&present).states,
+            Some(Tampering::MatchTheDamage) => list.states = list_of(&present).states,
             _ => {}
         }
         let mut stored = list.encode();
@@ -105,7 +105,7 @@ fn a_flip_at_either_end_of_any_link_is_caught() {
         for at in [start, end - 1] {
             flip(pool.path(0), at);
             assert_eq!(
-                brief(&pool.verify(&hasher).0),
+                summarize(&pool.verify(&hasher).0),
                 [format!("corrupt [{start}..{end}]")]
             );
             flip(pool.path(0), at);
@@ -125,11 +125,11 @@ fn neighbouring_damage_is_one_range_and_a_decayed_list_gives_none() {
         flip(pool.path(0), at);
     }
     assert_eq!(
-        brief(&pool.verify(&hasher).0),
+        summarize(&pool.verify(&hasher).0),
         ["corrupt [65536..196608, 1048576..1114112]"]
     );
     flip(&pool.list_path(0), 100);
-    assert_eq!(brief(&pool.verify(&hasher).0), ["corrupt []"]);
+    assert_eq!(summarize(&pool.verify(&hasher).0), ["corrupt []"]);
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn a_good_list_does_not_pass_a_longer_or_shorter_file() {
         &[&bytes[..], &[0]].concat(),
     ] {
         fs::write(pool.path(0), changed).unwrap();
-        assert_eq!(brief(&pool.verify(&hasher).0), ["corrupt []"]);
+        assert_eq!(summarize(&pool.verify(&hasher).0), ["corrupt []"]);
     }
 }
 
@@ -176,7 +176,7 @@ fn an_unusable_store_changes_nothing() {
             store: Some(store),
             ..on(Backend::Cpu)
         };
-        assert_eq!(brief(&pool.verify(&hasher).0), ["ok", "ok"]);
+        assert_eq!(summarize(&pool.verify(&hasher).0), ["ok", "ok"]);
     }
 }
 
@@ -191,7 +191,7 @@ fn concurrent_runs_leave_whole_lists() {
                     store: Some(pool.store()),
                     ..on(Backend::Cpu)
                 };
-                assert_eq!(brief(&pool.verify(&hasher).0), ["ok"; 3]);
+                assert_eq!(summarize(&pool.verify(&hasher).0), ["ok"; 3]);
             });
         }
     });
@@ -213,7 +213,7 @@ fn a_published_list_is_used_but_never_trusted_or_replaced() {
     };
     flip(pool.path(0), 5);
     let (verdicts, _) = pool.verify(&with(Store::default()));
-    assert_eq!(brief(&verdicts), ["corrupt [0..65536]"]);
+    assert_eq!(summarize(&verdicts), ["corrupt [0..65536]"]);
     flip(pool.path(0), 5);
 
     list.states[3][0] ^= 1;
@@ -221,7 +221,7 @@ fn a_published_list_is_used_but_never_trusted_or_replaced() {
     // The first run records a true list of its own, which the second prefers.
     for passes in [2, 1] {
         let (verdicts, work) = pool.verify(&with(pool.store()));
-        assert_eq!(brief(&verdicts), ["ok"]);
+        assert_eq!(summarize(&verdicts), ["ok"]);
         assert_eq!(work.cpu_bytes, passes * MIB as u64);
     }
     let kept = Store::new(&published).load(&list.digest(), MIB as u64);

@@ -39,7 +39,7 @@ fn each_thing_in_a_files_place_gets_its_own_verdict() {
             "unverifiable",
             "ok",
         ];
-        assert_eq!(brief(&verdicts), expected, "{name}");
+        assert_eq!(summarize(&verdicts), expected, "{name}");
     }
 }
 
@@ -52,7 +52,7 @@ fn a_read_error_or_a_false_size_is_no_pass() {
     pool.files[1].0 = "/proc/version".into();
     for (name, hasher) in back_ends() {
         let expected = ["Input/output error (os error 5)", CHANGED, "ok"];
-        assert_eq!(brief(&pool.verify(&hasher).0), expected, "{name}");
+        assert_eq!(summarize(&pool.verify(&hasher).0), expected, "{name}");
         let (digests, _) = hasher.hash(&[pool.path(1)], &|_| {}).unwrap();
         assert_eq!(
             *digests[0].as_ref().unwrap(),
@@ -112,7 +112,11 @@ fn a_file_that_changes_in_mid_run_is_no_pass() {
                 outstanding.fetch_add(bytes, Ordering::Relaxed);
             };
             let (verdicts, _) = hasher.verify(&requests, &progress).unwrap();
-            assert_eq!(brief(&verdicts), [expected, "ok"], "{name}, split: {split}");
+            assert_eq!(
+                summarize(&verdicts),
+                [expected, "ok"],
+                "{name}, split: {split}"
+            );
             assert_eq!(outstanding.into_inner(), 0);
         }
     }
@@ -132,7 +136,7 @@ fn a_file_named_twice_is_hashed_once_and_judged_twice() {
     };
     for _ in ["first", "again"] {
         let (verdicts, work) = pool.verify(&hasher);
-        assert_eq!(brief(&verdicts), ["ok", "corrupt []", "ok", "ok"]);
+        assert_eq!(summarize(&verdicts), ["ok", "corrupt []", "ok", "ok"]);
         assert_eq!(work.cpu_bytes, MIB as u64);
     }
 }
@@ -155,7 +159,7 @@ fn sha512_is_checked_on_the_cpu_under_every_back_end() {
     for (name, hasher) in back_ends() {
         let (verdicts, _) = hasher.verify(&requests, &|_| {}).unwrap();
         assert_eq!(
-            brief(&verdicts),
+            summarize(&verdicts),
             ["ok", "ok", "corrupt []"].repeat(2),
             "{name}"
         );
@@ -188,7 +192,7 @@ fn a_good_file_put_in_place_of_one_name_does_not_pass_the_other() {
         }
     };
     let (verdicts, _) = on(Backend::Cpu).verify(&pool.requests(), &replace).unwrap();
-    assert_eq!(brief(&verdicts), [CHANGED; 2]);
+    assert_eq!(summarize(&verdicts), [CHANGED; 2]);
 }
 
 #[test]
@@ -197,5 +201,5 @@ fn each_name_is_looked_up_in_its_own_folder() {
     let mut requests = [many.requests(), other.requests()].concat();
     (requests.iter_mut()).for_each(|it| it.name = it.name.file_name().unwrap().as_ref());
     let (verdicts, _) = on(Backend::Cpu).verify(&requests, &|_| {}).unwrap();
-    assert_eq!(brief(&verdicts), ["ok"; 301]);
+    assert_eq!(summarize(&verdicts), ["ok"; 301]);
 }

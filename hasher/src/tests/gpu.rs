@@ -51,7 +51,7 @@ impl Mixed {
             ..on(backend)
         };
         let (verdicts, work) = hasher.verify(&self.pool.requests(), progress).unwrap();
-        (brief(&verdicts), work)
+        (summarize(&verdicts), work)
     }
 }
 
@@ -166,7 +166,7 @@ fn a_long_stream_stays_on_the_cpu_when_both_share() {
     let Some(gpu) = shared_gpu() else { return };
     let (verdicts, work) = Pool::of([noise(2 * MIB, 1)]).verify(&on(Backend::Both(gpu)));
     assert_eq!(
-        (brief(&verdicts), work.gpu_bytes),
+        (summarize(&verdicts), work.gpu_bytes),
         (vec!["ok".to_owned()], 0)
     );
 }

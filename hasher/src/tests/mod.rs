@@ -138,8 +138,8 @@ pub fn flip(path: &Path, at: usize) {
 }
 
 /// Verdicts in a form that compares and prints well.
-fn brief(verdicts: &[Verdict]) -> Vec<String> {
-    let brief = |verdict: &Verdict| match verdict {
+fn summarize(verdicts: &[Verdict]) -> Vec<String> {
+    let summarize = |verdict: &Verdict| match verdict {
         Verdict::Ok => "ok".to_owned(),
         Verdict::Corrupt { damaged } => format!("corrupt {damaged:?}"),
         Verdict::WrongSize { actual } => format!("size {actual}"),
@@ -147,7 +147,7 @@ fn brief(verdicts: &[Verdict]) -> Vec<String> {
         Verdict::Missing => "missing".to_owned(),
         Verdict::Unreadable(fault) => fault.to_string(),
     };
-    verdicts.iter().map(brief).collect()
+    verdicts.iter().map(summarize).collect()
 }
 
 fn seeded(cases: u32) -> proptest::test_runner::TestRunner {

@@ -70,7 +70,7 @@ fn the_page_cache_is_left_as_it_was_found() {
         }
         let state = || paths.iter().copied().map(missing).collect::<Vec<_>>();
         let before = state();
-        assert_eq!(brief(&pool.verify(hasher).0), ["ok"; 7]);
+        assert_eq!(summarize(&pool.verify(hasher).0), ["ok"; 7]);
         before[..3].iter().map(Vec::len).eq([1, 0, 2]) && state() == before
     };
     for (name, mut hasher) in back_ends() {
@@ -94,7 +94,7 @@ fn small_files_are_evicted_too_and_cached_ones_stay() {
     assert!(holds_once(|_| {
         assert!((0..40).all(|index| uncache(pool.path(index))));
         (40..120).for_each(|index| cache(pool.path(index)));
-        assert_eq!(brief(&pool.verify(&on(Backend::Cpu)).0), ["ok"; 120]);
+        assert_eq!(summarize(&pool.verify(&on(Backend::Cpu)).0), ["ok"; 120]);
         (uncached(0..40), uncached(40..120)) == (40, 0)
     }));
 }
@@ -120,7 +120,7 @@ fn damage_and_loss_are_found_in_uncached_files() {
     let (verdicts, _) = hasher.verify(&pool.requests(), &cut).unwrap();
     let changed = "it changed while it was being read";
     assert_eq!(
-        brief(&verdicts),
+        summarize(&verdicts),
         ["corrupt [3145728..3211264]", changed, "ok"]
     );
     assert_eq!(missing_bytes(pool.path(2)), 4 * MIB as u64);
@@ -129,7 +129,7 @@ fn damage_and_loss_are_found_in_uncached_files() {
 #[test]
 fn any_limits_that_are_accepted_are_enough() {
     use crate::limits::Limits;
-    use crate::schedule::tests::{Outcomes, subjects};
+    use crate::schedule::tests::{Outcomes, queries};
 
     let lengths = (0..24).map(|file| [10, 100_000, MIB + 5][file % 3]);
     let pool = Pool::of(lengths.zip(0..).map(|(length, seed)| noise(length, seed)));
@@ -138,7 +138,7 @@ fn any_limits_that_are_accepted_are_enough() {
         if !(0..24).step_by(2).all(|index| uncache(pool.path(index))) {
             return;
         }
-        let means = schedule::Means {
+        let resources = schedule::Resources {
             cpu: &cpu,
             jobs: 64,
             limits: Limits::within(files, space),
@@ -147,10 +147,10 @@ fn any_limits_that_are_accepted_are_enough() {
         let (outcomes, requests) = (Outcomes::default(), pool.requests());
         let caller = schedule::Caller {
             store: Some(&store),
-            settle: &|subject, outcome, _| outcomes.note(subject, outcome),
+            finish: &|query, outcome, _| outcomes.note(query, outcome),
             progress: &|_| {},
         };
-        schedule::run(subjects(&requests, Some(&store)), means, caller);
+        schedule::run(queries(&requests, Some(&store)), resources, caller);
         assert_eq!(outcomes.matches(), [true; 24], "{files} files");
     }
 }
@@ -170,7 +170,7 @@ fn a_long_file_is_evicted_while_it_is_hashed() {
         }
     };
     let (verdicts, _) = on(Backend::Cpu).verify(&pool.requests(), &look).unwrap();
-    assert_eq!(brief(&verdicts), ["ok"]);
+    assert_eq!(summarize(&verdicts), ["ok"]);
     let early = seen
         .get()
         .unwrap()

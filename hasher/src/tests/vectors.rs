@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use super::*;
 
-/// Hashes with no expected digest, so that no second opinion can cover for a back end.
+/// Hashes with no expected digest, so that no recheck can hide a back end's mistake.
 fn assert_digests(pool: &Pool, back_ends: &[(&str, Hasher)]) {
     let paths: Vec<&Path> = pool.files.iter().map(|(path, _)| path.as_path()).collect();
     for (name, hasher) in back_ends {
@@ -134,7 +134,7 @@ fn assert_zeros_verify(length: u64, digest: &str, back_ends: Vec<(&str, Hasher)>
             store: Some(pool.store()),
             ..hasher
         });
-        assert_eq!(brief(&verdicts), ["ok"], "{name}");
+        assert_eq!(summarize(&verdicts), ["ok"], "{name}");
         assert_eq!(work.cpu_bytes + work.gpu_bytes, length, "{name}");
     }
 }

@@ -1,7 +1,8 @@
 //! The one thread that calls the GPU's driver. A run can end without it.
 //!
 //! It makes a batch of whatever parts were filled while the last batch ran. So batches grow until
-//! the GPU keeps up with the workers, or until all the staging areas that it has lent are in use.
+//! the GPU keeps up with the workers, or until all the staging areas that have been handed out are
+//! in use.
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -15,20 +16,21 @@ use crate::accelerator::{Accelerator, GpuError, Open, Part, Staging};
 use crate::sha256::State;
 use crate::system;
 
-/// The staging areas lent at first are a quarter of them, and no fewer than this, so that a slow GPU
-/// is found out before it holds much.
-const MIN_LOAN: usize = 4;
+/// A quarter of the staging areas, and at least this many, are handed out at first, so that a slow
+/// GPU is noticed before it holds much work.
+const MIN_AREAS: usize = 4;
 
-/// Their number doubles while workers lack them and a batch is quicker than this. Several times
-/// what one lane of a large card takes for a link, it lets that fixed cost fade.
+/// The number of staging areas in use doubles while workers lack them and a batch takes less than
+/// this. No batch is quicker than one lane's time for one link, about 2.5 ms on a large card, so
+/// batches of this length spread that cost well.
 const BATCH_TIME: Duration = Duration::from_millis(20);
 
 /// How many driver threads have not ended.
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
 /// Ends the process with `status` if a thread is still starting or stopping a GPU, and otherwise
-/// returns. Call it last in `main`: an ordinary exit runs the driver's own handlers, which may wait
-/// for that thread or pull its state from under it.
+/// returns. Call it last in `main`: an ordinary exit runs the driver's exit handlers, which may
+/// wait for that thread, or free what it is using.
 pub fn exit_if_driver_is_busy(status: u8) {
     if RUNNING.load(Ordering::SeqCst) > 0 {
         // The caller has reported any failure to write its output.
@@ -37,28 +39,33 @@ pub fn exit_if_driver_is_busy(status: u8) {
     }
 }
 
+/// A part that the GPU has hashed, with the end state of each piece.
 pub struct Done {
     pub part: Part,
     pub states: Vec<State>,
 }
 
+/// A message to the supervisor.
 pub enum Event {
+    /// The device of this name is open.
     Opened(String),
-    Lent(Vec<Staging>),
+    /// More staging areas may be filled.
+    Staging(Vec<Staging>),
     Done(Vec<Done>),
     Failed(GpuError),
     /// The run has ended. This one comes from its main thread.
     Finished,
 }
 
-/// The way to the driver thread, which ends when this is dropped.
-pub struct Orders {
+/// The handle of the driver thread, which ends when this is dropped.
+pub struct Driver {
     parts: Sender<Part>,
     wanted: Arc<AtomicBool>,
 }
 
-impl Orders {
-    /// If the thread has failed, its event is on the way, and the part's streams will be recalled.
+impl Driver {
+    /// Queues `part` for the GPU. If the thread has failed, the supervisor will hear of that, and
+    /// give the part's streams to the CPU.
     pub fn send(&self, part: Part) {
         let _ = self.parts.send(part);
     }
@@ -74,7 +81,7 @@ pub fn start(
     open: Open,
     bytes: u64,
     events: Sender<Event>,
-) -> Result<(Orders, JoinHandle<()>), GpuError> {
+) -> Result<(Driver, JoinHandle<()>), GpuError> {
     struct Running;
     impl Drop for Running {
         fn drop(&mut self) {
@@ -85,7 +92,7 @@ pub fn start(
     let running = Running;
 
     let ((parts, filled), wanted) = (channel(), Arc::<AtomicBool>::default());
-    let orders = Orders {
+    let driver = Driver {
         parts,
         wanted: wanted.clone(),
     };
@@ -93,36 +100,40 @@ pub fn start(
         .name("gpu".into())
         .spawn(move || {
             let _running = running;
-            // Nobody listens once the run has ended.
-            let tell = |event| _ = events.send(event);
+            // The receiver is gone once the run has ended.
+            let send = |event| _ = events.send(event);
             match open(bytes) {
                 Ok(mut device) => {
-                    if let Err(error) = serve(&mut *device, &filled, &wanted, &tell) {
-                        tell(Event::Failed(error));
+                    if let Err(error) = serve(&mut *device, &filled, &wanted, &send) {
+                        send(Event::Failed(error));
+                        // Parts may still come, and only this thread may free their memory.
                         filled.iter().for_each(drop);
                     }
                 }
-                Err(error) => tell(Event::Failed(error)),
+                Err(error) => send(Event::Failed(error)),
             }
         });
-    Ok((orders, thread.map_err(GpuError::driver)?))
+    Ok((driver, thread.map_err(GpuError::driver)?))
 }
 
+/// Submits and collects batches until the handle is dropped.
 fn serve(
     device: &mut dyn Accelerator,
     filled: &Receiver<Part>,
     wanted: &AtomicBool,
-    tell: &dyn Fn(Event),
+    send: &dyn Fn(Event),
 ) -> Result<(), GpuError> {
-    tell(Event::Opened(device.name().into()));
-    let (mut lent, mut loan) = (0, MIN_LOAN.max(device.capacity() / 4));
+    send(Event::Opened(device.name().into()));
+    let (mut handed_out, mut allowed) = (0, MIN_AREAS.max(device.capacity() / 4));
     let mut batches: VecDeque<Vec<Part>> = VecDeque::new();
     let mut began = Instant::now();
     loop {
-        let more: Vec<_> = (lent..loan).map_while(|_| device.lend()).collect();
+        let more: Vec<_> = (handed_out..allowed)
+            .map_while(|_| device.next_staging())
+            .collect();
         if !more.is_empty() {
-            lent += more.len();
-            tell(Event::Lent(more));
+            handed_out += more.len();
+            send(Event::Staging(more));
         }
 
         let mut waiting = Vec::new();
@@ -137,7 +148,7 @@ fn serve(
         // With no more than half in one batch, some can be filled while the others are hashed.
         while !waiting.is_empty() {
             let mut batch: Vec<_> = waiting
-                .drain(..waiting.len().min(lent.div_ceil(2)))
+                .drain(..waiting.len().min(handed_out.div_ceil(2)))
                 .collect();
             device.submit(&mut batch)?;
             batches.push_back(batch);
@@ -149,10 +160,10 @@ fn serve(
             states: states.by_ref().take(part.pieces.len()).collect(),
             part,
         });
-        tell(Event::Done(done.collect()));
+        send(Event::Done(done.collect()));
         let took = std::mem::replace(&mut began, Instant::now()).elapsed();
         if wanted.swap(false, Ordering::Relaxed) && took < BATCH_TIME {
-            loan = device.capacity().min(2 * lent);
+            allowed = device.capacity().min(2 * handed_out);
         }
     }
 }

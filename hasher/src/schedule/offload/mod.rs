@@ -1,18 +1,19 @@
 //! The GPU's share of a run.
 //!
-//! Workers read files straight into the GPU's staging areas, so feeding it costs one copy and counts
-//! against the jobs. Only the driver thread calls Vulkan, and no stream ever leaves the board for
-//! it, so a driver that hangs holds nothing up.
+//! Workers read files straight into the GPU's staging areas, so feeding it costs one copy and
+//! counts against the jobs. Only the driver thread calls Vulkan. It gets the bytes, while the
+//! scheduler keeps the streams and can give them to the CPU at any time, so a driver that hangs
+//! holds nothing up.
 
+mod comparison;
 mod driver;
-mod flights;
+mod state;
 mod supervisor;
-mod trial;
 
 use std::time::Instant;
 
 pub use driver::exit_if_driver_is_busy;
-pub use flights::Offload;
+pub use state::Offload;
 pub use supervisor::supervise;
 
 use super::context::{Context, Progress};
@@ -24,25 +25,26 @@ use crate::read::Waits;
 use crate::sha256::State;
 
 /// A GPU that a run may use.
-pub struct Offer {
+pub struct GpuSource {
     pub open: Open,
     pub policy: Policy,
 }
 
+/// How the GPU shares the work with the CPU.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Policy {
-    /// It takes all that it may, and the CPU only what is left.
+    /// The GPU takes all that it may, and the CPU only the rest.
     First,
-    /// It takes what it can finish in time.
+    /// The GPU takes what it can finish in time.
     #[cfg(feature = "gpu")]
     Always,
-    /// It is opened once the CPU is busy and has this many seconds of work left, and then takes
-    /// what it can finish in time for as long as that raises the total rate.
+    /// The GPU is opened once every worker is busy and the CPU has this many seconds of work left.
+    /// It then takes what it can finish in time, for as long as that raises the total rate.
     WhileFaster(f64),
 }
 
-/// Reads the next piece of each stream into `staging` and sends them off. Those that could not be
-/// read now stay in `batch`.
+/// Reads the next piece of each stream into `staging`, and sends that to the GPU. Streams that
+/// could not be read now stay in `batch`.
 pub fn feed<'a>(
     mut staging: Staging,
     batch: &mut Vec<Stream<'a>>,
@@ -87,11 +89,11 @@ pub fn feed<'a>(
         }
     }
     let filled = Instant::now();
-    batch.extend(queue.update(|board| board.offload.send(staging, pieces, sent, filled)));
+    batch.extend(queue.update(|scheduler| scheduler.offload.send(staging, pieces, sent, filled)));
 }
 
 /// Advances each stream to its state, leaves the unfinished ones in `batch`, and counts the bytes.
-pub fn land(states: Vec<State>, batch: &mut Vec<Stream<'_>>, context: &Context<'_>) -> u64 {
+pub fn advance(states: Vec<State>, batch: &mut Vec<Stream<'_>>, context: &Context<'_>) -> u64 {
     assert_eq!(states.len(), batch.len());
     let hashed = batch.iter().map(|stream| stream.piece() as u64).sum();
     *batch = (batch.drain(..).zip(states))

@@ -1,33 +1,36 @@
-//! The thread between a run and its GPU. It starts the driver thread, puts that thread's results on
-//! the board, takes back overdue work, and turns the GPU on and off. It is nearly always asleep.
+//! The thread between a run and its GPU. It starts the driver thread, gives that thread's results
+//! to the scheduler, takes back overdue work, and turns the GPU on and off. It is nearly always
+//! asleep.
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{JoinHandle, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
+use super::comparison::{Comparison, Snapshot, WINDOW};
 use super::driver::{self, Event};
-use super::trial::{Reading, Trial, WINDOW};
-use super::{Offer, Policy};
-use crate::accelerator::{GpuError, Open, PATIENCE};
-use crate::schedule::board::Board;
+use super::{GpuSource, Policy};
+use crate::accelerator::{GpuError, Open, TIMEOUT};
 use crate::schedule::queue::Queue;
+use crate::schedule::scheduler::Scheduler;
 use crate::threads;
 use crate::work::Work;
 
 const TICK: Duration = Duration::from_millis(5);
 
-/// A part is overdue after this many times the usual, and no sooner than the time beside it.
-const OVERDUE: (u32, Duration) = (8, Duration::from_millis(200));
+/// A part is overdue after this many times the latency of the last one, but never before
+/// `MIN_OVERDUE`.
+const OVERDUE_FACTOR: u32 = 8;
+const MIN_OVERDUE: Duration = Duration::from_millis(200);
 
-/// Dropping this ends the supervision, so that a worker's panic does too.
+/// The handle of the supervisor thread. Dropping it ends the thread, also when a worker panics.
 pub struct Supervision<'scope> {
     events: Sender<Event>,
     thread: Option<ScopedJoinHandle<'scope, Work>>,
 }
 
 impl Supervision<'_> {
-    /// The GPU's name, and its failure if it had one.
+    /// Ends the thread, and returns the GPU's name and its failure, if it had one.
     pub fn finish(mut self) -> Work {
         let thread = self.thread.take();
         drop(self);
@@ -44,55 +47,60 @@ impl Drop for Supervision<'_> {
 
 /// Starts to supervise. If there is no thread for that, the CPU does all the work.
 pub fn supervise<'scope>(
-    offer: Offer,
+    source: GpuSource,
     queue: &'scope Queue<'_>,
     scope: &'scope Scope<'scope, '_>,
 ) -> Option<Supervision<'scope>> {
     let (events, inbox) = channel();
     let supervisor = Supervisor {
         queue,
-        policy: offer.policy,
-        unopened: Some((offer.open, events.clone())),
-        driver: None,
+        policy: source.policy,
+        unopened: Some((source.open, events.clone())),
+        driver_thread: None,
         began: Instant::now(),
-        readings: VecDeque::from([Reading::default()]),
+        snapshots: VecDeque::from([Snapshot::default()]),
         last_idle: Duration::ZERO,
-        trial: None,
+        comparison: None,
         adapter: None,
     };
     let thread = threads::spawn(scope, "supervisor", move || supervisor.run(&inbox));
     if thread.is_none() {
-        queue.update(retire);
+        queue.update(shut_down);
     }
     thread.is_some().then_some(Supervision { events, thread })
 }
 
-fn retire(board: &mut Board<'_>) {
-    (board.offload.retire().into_iter()).for_each(|stream| board.put(stream));
+fn shut_down(scheduler: &mut Scheduler<'_>) {
+    (scheduler.offload.shut_down().into_iter()).for_each(|stream| scheduler.put(stream));
 }
 
 struct Supervisor<'q, 'a> {
     queue: &'q Queue<'a>,
     policy: Policy,
+    /// What the driver thread needs, until that is started.
     unopened: Option<(Open, Sender<Event>)>,
-    driver: Option<JoinHandle<()>>,
+    driver_thread: Option<JoinHandle<()>>,
     began: Instant,
-    /// The readings of the last two windows.
-    readings: VecDeque<Reading>,
+    /// The progress at each tick of the last two windows, oldest first.
+    snapshots: VecDeque<Snapshot>,
     /// When a worker was last seen without work.
     last_idle: Duration,
-    trial: Option<Trial>,
+    comparison: Option<Comparison>,
     adapter: Option<String>,
 }
 
 impl Supervisor<'_, '_> {
     fn run(mut self, inbox: &Receiver<Event>) -> Work {
-        let _guard = self.queue.attend();
+        let _guard = self.queue.abort_on_panic();
         let failure = self.serve(inbox).err();
-        self.queue.update(retire);
+        self.queue.update(shut_down);
         let is_optional = matches!(self.policy, Policy::WhileFaster(_));
-        // A GPU that the caller opened is left idle for its next run. No other is waited for.
-        if let Some(driver) = self.driver.filter(|_| !is_optional && failure.is_none()) {
+        // A GPU that the caller opened must be idle before its next run. `auto` never waits for
+        // one.
+        if let Some(driver) = self
+            .driver_thread
+            .filter(|_| !is_optional && failure.is_none())
+        {
             let _ = driver.join();
         }
         Work {
@@ -112,16 +120,21 @@ impl Supervisor<'_, '_> {
                 Event::Opened(name) => {
                     self.adapter = Some(name);
                     if let Policy::WhileFaster(_) = self.policy {
-                        self.trial = Some(Trial::new(self.began.elapsed(), self.rate()));
+                        self.comparison = Some(Comparison::new(self.began.elapsed(), self.rate()));
                     }
                 }
-                Event::Lent(more) => {
+                Event::Staging(more) => {
                     let now = self.began.elapsed();
-                    self.trial.iter_mut().for_each(|trial| trial.restart(now));
-                    self.queue.update(|board| board.offload.free.extend(more));
+                    self.comparison
+                        .iter_mut()
+                        .for_each(|comparison| comparison.restart(now));
+                    self.queue
+                        .update(|scheduler| scheduler.offload.free.extend(more));
                 }
-                Event::Done(parts) => self.queue.update(|board| {
-                    parts.into_iter().for_each(|it| board.offload.receive(it));
+                Event::Done(parts) => self.queue.update(|scheduler| {
+                    parts
+                        .into_iter()
+                        .for_each(|it| scheduler.offload.receive(it));
                 }),
                 Event::Failed(error) => return Err(error),
                 Event::Finished => return Ok(()),
@@ -131,37 +144,41 @@ impl Supervisor<'_, '_> {
 
     /// The bytes a second of the last two windows.
     fn rate(&self) -> f64 {
-        self.readings[self.readings.len() - 1].rate_since(self.readings[0])
+        self.snapshots[self.snapshots.len() - 1].rate_since(self.snapshots[0])
     }
 
+    /// Measures the rate, and then opens the GPU, turns it on or off, or takes work back from it.
     fn tick(&mut self) -> Result<(), GpuError> {
-        let now = Reading {
+        let now = Snapshot {
             time: self.began.elapsed(),
             bytes: self.queue.context.hashed(),
         };
-        self.readings.push_back(now);
-        while now.time - self.readings[1].time > 2 * WINDOW {
-            self.readings.pop_front();
+        self.snapshots.push_back(now);
+        while now.time - self.snapshots[1].time > 2 * WINDOW {
+            self.snapshots.pop_front();
         }
         let rate = Some(self.rate()).filter(|&rate| now.time >= WINDOW && rate > 0.0);
         if self.unopened.is_some() {
             return self.open_if_due(now.time, rate);
         }
         let first = self.policy == Policy::First;
-        let overdue = self.queue.update(|board| {
-            let latency = board.offload.latency.unwrap_or_default();
-            board.offload.rate = rate.unwrap_or(board.offload.rate);
-            if let Some(trial) = &mut self.trial {
-                board.offload.enabled = trial.uses_gpu(now, latency);
+        let overdue = self.queue.update(|scheduler| {
+            let latency = scheduler.offload.latency.unwrap_or_default();
+            scheduler.offload.rate = rate.unwrap_or(scheduler.offload.rate);
+            if let Some(comparison) = &mut self.comparison {
+                scheduler.offload.enabled = comparison.uses_gpu(now, latency);
             }
             let age = match first {
-                true => PATIENCE,
-                false => OVERDUE.1.max(OVERDUE.0 * latency),
+                true => TIMEOUT,
+                false => MIN_OVERDUE.max(OVERDUE_FACTOR * latency),
             };
-            let overdue = board.offload.recall_older_than(age);
-            overdue.into_iter().map(|stream| board.put(stream)).count()
+            let overdue = scheduler.offload.take_back_older_than(age);
+            overdue
+                .into_iter()
+                .map(|stream| scheduler.put(stream))
+                .count()
         });
-        let never_opened = self.adapter.is_none() && now.time > PATIENCE;
+        let never_opened = self.adapter.is_none() && now.time > TIMEOUT;
         match first && (overdue > 0 || never_opened) {
             true => Err(GpuError::Unfinished),
             false => Ok(()),
@@ -171,7 +188,8 @@ impl Supervisor<'_, '_> {
     fn open_if_due(&mut self, now: Duration, rate: Option<f64>) -> Result<(), GpuError> {
         let remaining = self.queue.context.remaining();
         if let Policy::WhileFaster(seconds) = self.policy {
-            // While workers wait for storage or for one long stream, more lanes would only idle.
+            // An idle worker means that the run waits for storage or for one long stream, and a GPU
+            // helps with neither.
             if self.queue.has_idle_worker() {
                 self.last_idle = now;
             }
@@ -179,16 +197,17 @@ impl Supervisor<'_, '_> {
             if !is_long || now - self.last_idle < WINDOW {
                 return Ok(());
             }
-            // A driver that hangs while it is loaded holds a lock that new threads can need.
-            if self.queue.update(Board::want_readers) {
+            // The readers are started first, since a driver that hangs while it is loaded holds the
+            // dynamic linker's lock, which a new thread can need.
+            if self.queue.update(Scheduler::want_readers) {
                 return Ok(());
             }
         }
         let (open, events) = self.unopened.take().expect("it is opened once");
-        let (orders, thread) = driver::start(open, remaining, events)?;
-        self.driver = Some(thread);
+        let (driver, thread) = driver::start(open, remaining, events)?;
+        self.driver_thread = Some(thread);
         self.queue
-            .update(|board| board.offload.orders = Some(orders));
+            .update(|scheduler| scheduler.offload.driver = Some(driver));
         Ok(())
     }
 }

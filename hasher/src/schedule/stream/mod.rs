@@ -19,6 +19,7 @@ use crate::checkpoints::Recorder;
 use crate::read::{Input, Mapping, ReadAhead};
 use crate::sha256::{INITIAL_STATE, State};
 
+/// The hardware that hashed a piece.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     Cpu,
@@ -29,17 +30,19 @@ pub struct Stream<'a> {
     pub task: Task<'a>,
     offset: u64,
     end: u64,
-    /// How many of the file's bytes the last read took.
+    /// How many of the file's bytes the present piece holds.
     piece: usize,
     state: State,
     role: Role,
     source: Source,
     /// The mapping that the last piece lay in. The next one probably does too.
     mapping: Option<Arc<Mapping>>,
-    /// A file of one piece needs none, as it is opened, read and closed in one step.
+    /// The file's share of the budget. A file of one piece needs none, as it is opened, read and
+    /// closed in one step.
     pub permit: Option<Arc<Permit<'a>>>,
 }
 
+/// Where a stream's bytes come from.
 #[derive(Clone)]
 enum Source {
     Unopened,
@@ -48,6 +51,7 @@ enum Source {
     Loaded(Vec<u8>),
 }
 
+/// What a stream computes.
 enum Role {
     /// A file from its first byte to its last.
     Whole(Whole),
@@ -64,8 +68,9 @@ struct Whole {
     read_ahead: Option<Arc<ReadAhead>>,
     recorder: Option<Recorder>,
     touched_by_gpu: bool,
-    /// Set when this pass is to overrule or confirm an earlier one. No GPU may then touch it.
-    second_opinion: bool,
+    /// Whether this pass checks a mismatch that links or a GPU found. It runs on the CPU alone.
+    recheck: bool,
+    /// In a recheck, the links that did not match.
     damage: Option<Box<Damage>>,
 }
 
@@ -114,15 +119,15 @@ impl<'a> Stream<'a> {
 
     /// Whether it will turn into links when it is opened, and those may fill many turns.
     pub fn will_split(&self) -> bool {
-        self.is_unopened() && self.task.has_checkpoints() && !self.is_second_opinion()
+        self.is_unopened() && self.task.has_checkpoints() && !self.is_recheck()
     }
 
     pub fn is_links(&self) -> bool {
         matches!(self.role, Role::Links { .. })
     }
 
-    pub fn is_second_opinion(&self) -> bool {
-        matches!(&self.role, Role::Whole(whole) if whole.second_opinion)
+    pub fn is_recheck(&self) -> bool {
+        matches!(&self.role, Role::Whole(whole) if whole.recheck)
     }
 
     /// Whether its next piece has yet to arrive from storage.
@@ -130,7 +135,7 @@ impl<'a> Stream<'a> {
         (self.input()).is_some_and(|it| !it.is_cached() && it.arrived() <= self.offset)
     }
 
-    /// Takes off the first `bytes`, rounded up to the end of a link, unless that is all there is.
+    /// Splits off the first `bytes`, rounded up to the end of a link, unless nothing would be left.
     pub fn split_off_links(&mut self, bytes: u64) -> Option<Self> {
         let Role::Links { chain, recorded } = &mut self.role else {
             return None;
@@ -163,7 +168,7 @@ impl<'a> Stream<'a> {
     }
 
     /// Moves past the piece just read, which ended in `state`. Returns what is left to do: this
-    /// stream, a second opinion on its file, or nothing.
+    /// stream, a recheck of its file, or nothing.
     pub fn advance(mut self, state: State, side: Side, context: &Context<'_>) -> Option<Self> {
         let start = self.offset;
         (self.input()).inspect(|input| input.release(start, self.piece));

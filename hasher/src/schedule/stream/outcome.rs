@@ -4,7 +4,7 @@ use sha2::Digest;
 
 use super::{Role, Source, Stream, Whole};
 use crate::read::Fault;
-use crate::schedule::context::{Context, Progress, Reading};
+use crate::schedule::context::{Context, Progress, ReadMode};
 use crate::schedule::task::{Damage, Outcome};
 use crate::sha256;
 
@@ -13,10 +13,11 @@ impl Stream<'_> {
     pub fn abandon(mut self, fault: Fault, context: &Context<'_>) -> Option<Self> {
         context.report(Progress::Skipped(self.remaining()));
         let Role::Links { chain, recorded } = &mut self.role else {
-            context.settle(self.task, &Outcome::Failed(fault), Reading::InPieces);
+            context.finish(self.task, &Outcome::Failed(fault), ReadMode::InPieces);
             return None;
         };
-        // A link's fault is never shown: the serial pass meets the real one, if any.
+        // A link's fault only counts as a mismatch. If the fault lasts, the recheck meets and
+        // reports it.
         for link in chain.layout.link_at(self.offset)..=chain.layout.link_at(self.end - 1) {
             chain.record(link, None);
             *recorded += 1;
@@ -24,12 +25,13 @@ impl Stream<'_> {
         self.conclude(context)
     }
 
+    /// Ends a stream that has no bytes left. It returns a recheck if the file's outcome needs one.
     pub(super) fn conclude(self, context: &Context<'_>) -> Option<Self> {
         let task = self.task;
-        let second_opinion = |damage| {
+        let recheck = |damage| {
             context.report(Progress::Queued(task.length()));
             let whole = Whole {
-                second_opinion: true,
+                recheck: true,
                 damage,
                 ..Whole::default()
             };
@@ -38,9 +40,9 @@ impl Stream<'_> {
                 ..Self::new(task)
             })
         };
-        let reading = match self.source {
-            Source::Open(_) => Reading::InPieces,
-            Source::Unopened | Source::Loaded(_) => Reading::AtOnce,
+        let mode = match self.source {
+            Source::Open(_) => ReadMode::InPieces,
+            Source::Unopened | Source::Loaded(_) => ReadMode::AtOnce,
         };
         // The file is closed before its list is saved, which takes a descriptor too.
         drop(self.source);
@@ -50,7 +52,7 @@ impl Stream<'_> {
                 let (ranges, digest) = (chain.count(recorded)?, chain.list.digest());
                 if !ranges.is_empty() {
                     let against = digest;
-                    return second_opinion(Some(Damage { against, ranges }.into()));
+                    return recheck(Some(Damage { against, ranges }.into()));
                 }
                 let damage = None;
                 Outcome::Sha256 { digest, damage }
@@ -60,7 +62,7 @@ impl Stream<'_> {
                 let digest = sha256::to_bytes(self.state);
                 let matched = task.expected().map(|expected| *expected == digest);
                 if matched == Some(false) && whole.touched_by_gpu {
-                    return second_opinion(None);
+                    return recheck(None);
                 }
                 if let (Some(true), Some(recorder), Some(store)) =
                     (matched, whole.recorder, context.store())
@@ -72,7 +74,7 @@ impl Stream<'_> {
                 Outcome::Sha256 { digest, damage }
             }
         };
-        context.settle(task, &outcome, reading);
+        context.finish(task, &outcome, mode);
         None
     }
 }

@@ -1,4 +1,5 @@
-//! How a stream gets its next piece: from the file, or from a thread that has read it already.
+//! How a stream gets its next piece: from the file, from a mapping, or from a thread that read
+//! ahead.
 
 use std::sync::Arc;
 
@@ -40,8 +41,8 @@ impl Stream<'_> {
         Ok(())
     }
 
-    /// Lets other threads read for this stream, if it is a long one under way.
-    pub fn invite_help(&mut self, context: &Context<'_>) -> Option<Arc<ReadAhead>> {
+    /// Lets other threads read ahead for this stream, if it is a long, open, whole file.
+    pub fn start_read_ahead(&mut self, context: &Context<'_>) -> Option<Arc<ReadAhead>> {
         let (Role::Whole(whole), Source::Open(input)) = (&mut self.role, &self.source) else {
             return None;
         };
@@ -52,8 +53,8 @@ impl Stream<'_> {
         whole.read_ahead.clone()
     }
 
-    /// Ends the help, so that its buffers are not kept for as long as the stream lasts.
-    pub fn dismiss_help(&mut self) {
+    /// Ends the reading ahead, and frees its buffers.
+    pub fn stop_read_ahead(&mut self) {
         if let Role::Whole(whole) = &mut self.role {
             whole.read_ahead = None;
         }
@@ -96,7 +97,8 @@ impl Stream<'_> {
     }
 
     /// Reads in one call the next pieces of those first `streams` that follow each other in one
-    /// file, and returns how many they are. It leaves a last piece, and any error, to [`Self::read`].
+    /// file, and returns how many they are. It leaves a last piece, and any error, to
+    /// [`Self::read`].
     pub fn read_neighbours(streams: &mut [Self], buffer: &mut [u8]) -> usize {
         let Some((input, start)) = streams
             .first()
@@ -121,6 +123,8 @@ impl Stream<'_> {
         count
     }
 
+    /// The length of the next piece, which ends at a multiple of `limit` or at the end of the
+    /// stream.
     fn next_piece(&self, limit: usize) -> usize {
         let to_boundary = limit as u64 - self.offset % limit as u64;
         self.remaining().min(to_boundary) as usize
@@ -136,8 +140,8 @@ impl Stream<'_> {
     }
 
     /// Reads up to the next multiple of `limit`, with padding at the file's end, and returns how
-    /// many bytes of `buffer` to compress. With `None` the stream must go back to the queue, to wait
-    /// for storage or to be split. After an error, call [`Self::abandon`].
+    /// many bytes of `buffer` to compress. With `None` the stream must go back to the queue, to
+    /// wait for storage or to be split. After an error, call [`Self::abandon`].
     pub fn read(
         &mut self,
         buffer: &mut [u8],

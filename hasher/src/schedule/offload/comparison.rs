@@ -1,66 +1,72 @@
 //! Whether the GPU helps, judged by the run's total rate with it and without it.
 //!
-//! The better way is kept, and the other is tried again briefly, at longer and longer intervals,
-//! since the files and the machine's load change during a run.
+//! The faster of the two modes is kept. The other is tried again briefly, at longer and longer
+//! intervals, since the files and the machine's load change during a run.
 
 use std::time::Duration;
 
-/// The shortest time over which a rate is believed.
+/// The shortest time over which a rate is measured.
 pub const WINDOW: Duration = Duration::from_millis(40);
 
-/// The GPU must be this far ahead, since it also costs memory and power.
+/// The run must be this many times as fast with the GPU, since that also costs memory and power.
 const MARGIN: f64 = 1.03;
 
-/// How many windows pass before the first retrial, and before the latest ones.
-const INTERVALS: (u32, u32) = (16, 256);
+/// How many windows pass before the slower mode is tried again. The number doubles each time that
+/// mode loses, up to `MAX_INTERVAL`.
+const MIN_INTERVAL: u32 = 16;
+const MAX_INTERVAL: u32 = 256;
 
 /// The bytes hashed by some time into the run.
 #[derive(Clone, Copy, Default)]
-pub struct Reading {
+pub struct Snapshot {
     pub time: Duration,
     pub bytes: u64,
 }
 
-impl Reading {
+impl Snapshot {
     pub fn rate_since(self, earlier: Self) -> f64 {
         (self.bytes - earlier.bytes) as f64 / (self.time - earlier.time).as_secs_f64()
     }
 }
 
-pub struct Trial {
-    /// Whether the GPU is in use now, and whether that was the better way when last compared.
+pub struct Comparison {
+    /// Whether the GPU is in use now.
     with_gpu: bool,
+    /// Whether the run was faster with the GPU at the last comparison.
     better_with_gpu: bool,
-    /// The better way's rate in its last window.
+    /// The faster mode's rate in its last window.
     rate_to_beat: f64,
     interval: u32,
+    /// How many more windows the faster mode has before the next comparison.
     windows_left: u32,
-    /// When the present way began or last changed. The parts in flight then say nothing about it.
+    /// When the mode or the number of staging areas last changed. Measuring starts one latency
+    /// later, since the parts in flight until then say nothing about the change.
     changed: Duration,
-    window: Option<Reading>,
+    /// The start of the window that is being measured.
+    window: Option<Snapshot>,
 }
 
-impl Trial {
+impl Comparison {
     /// Begins with the GPU, at `now`, against the rate that the CPU has had alone.
     pub fn new(now: Duration, cpu_rate: f64) -> Self {
         Self {
             with_gpu: true,
             better_with_gpu: false,
             rate_to_beat: cpu_rate,
-            interval: INTERVALS.0,
+            interval: MIN_INTERVAL,
             windows_left: 0,
             changed: now,
             window: None,
         }
     }
 
-    /// Starts the window again, as the GPU has been given more room and has yet to show its rate.
+    /// Starts the measurement again, as after a change in the number of staging areas.
     pub fn restart(&mut self, now: Duration) {
         (self.changed, self.window) = (now, None);
     }
 
     /// Whether to use the GPU from `now` on, given the time that a part takes on it.
-    pub fn uses_gpu(&mut self, now: Reading, latency: Duration) -> bool {
+    pub fn uses_gpu(&mut self, now: Snapshot, latency: Duration) -> bool {
         let Some(start) = self.window else {
             self.window = Some(now).filter(|_| now.time >= self.changed + latency);
             return self.with_gpu;
@@ -80,10 +86,10 @@ impl Trial {
             let margin = if self.with_gpu { MARGIN } else { 1.0 / MARGIN };
             if rate > self.rate_to_beat * margin {
                 self.better_with_gpu = self.with_gpu;
-                self.interval = INTERVALS.0;
+                self.interval = MIN_INTERVAL;
             }
             self.windows_left = self.interval;
-            self.interval = INTERVALS.1.min(2 * self.interval);
+            self.interval = MAX_INTERVAL.min(2 * self.interval);
             if self.with_gpu == self.better_with_gpu {
                 return self.with_gpu;
             }
@@ -103,9 +109,9 @@ mod tests {
     /// The share of each of 20 seconds for which the GPU is used, if it multiplies the rate by
     /// `gain` of the second.
     fn shares(gain: impl Fn(u64) -> f64) -> Vec<f64> {
-        let (mut trial, mut now) = (Trial::new(Duration::ZERO, 1e9), Reading::default());
+        let (mut comparison, mut now) = (Comparison::new(Duration::ZERO, 1e9), Snapshot::default());
         let mut tick = || {
-            let with_gpu = trial.uses_gpu(now, TICK);
+            let with_gpu = comparison.uses_gpu(now, TICK);
             let factor = if with_gpu {
                 gain(now.time.as_secs())
             } else {

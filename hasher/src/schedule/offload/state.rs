@@ -1,24 +1,24 @@
-//! The GPU's corner of the board: its free staging areas, the streams whose pieces it holds, and
-//! the choice of which it gets next.
+//! The scheduler's record of the GPU: its free staging areas, the streams whose pieces it is
+//! hashing, and the choice of which it gets next.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::driver::{Done, Orders};
+use super::driver::{Done, Driver};
 use crate::accelerator::{PART, Part, Piece, Staging};
 use crate::checkpoints::SEGMENT;
 use crate::schedule::pending::Pending;
 use crate::schedule::stream::Stream;
 use crate::sha256::{PADDING, State};
 
-/// Bounds a part of tiny files, so that other workers get their share to open.
+/// The most pieces in one part. Without it, one worker would have to open thousands of tiny files.
 const MAX_PIECES: usize = 256;
 
-/// What a round trip is taken to cost until one has been timed.
+/// The latency that is assumed until one has been measured.
 const FIRST_LATENCY: Duration = Duration::from_millis(20);
 
 /// The streams that have a piece in one part.
-struct Flight<'a> {
+struct InFlight<'a> {
     streams: Vec<Stream<'a>>,
     filled: Instant,
 }
@@ -26,8 +26,8 @@ struct Flight<'a> {
 pub struct Offload<'a> {
     /// Whether the CPU leaves to the GPU all that it may take.
     first: bool,
-    /// The way to the driver thread, while that works.
-    pub orders: Option<Orders>,
+    /// The driver thread, from its start until it fails or the run ends.
+    pub driver: Option<Driver>,
     /// Whether the GPU is to get more work.
     pub enabled: bool,
     /// The bytes a second of the whole run, as last measured.
@@ -35,8 +35,10 @@ pub struct Offload<'a> {
     /// How long the last part took from being filled to its results.
     pub latency: Option<Duration>,
     pub free: Vec<Staging>,
-    flights: BTreeMap<u64, Flight<'a>>,
-    landed: Vec<(Vec<Stream<'a>>, Vec<State>)>,
+    /// The parts that the GPU has, by their ids.
+    in_flight: BTreeMap<u64, InFlight<'a>>,
+    /// The streams of finished parts, with the states that a worker has yet to advance them to.
+    finished: Vec<(Vec<Stream<'a>>, Vec<State>)>,
     next_id: u64,
     /// Set once the CPU has begun to take the last work back.
     ending: bool,
@@ -46,13 +48,13 @@ impl<'a> Offload<'a> {
     pub fn new(first: bool, rate: f64) -> Self {
         Self {
             first,
-            orders: None,
+            driver: None,
             enabled: true,
             rate,
             latency: None,
             free: Vec::new(),
-            flights: BTreeMap::new(),
-            landed: Vec::new(),
+            in_flight: BTreeMap::new(),
+            finished: Vec::new(),
             next_id: 0,
             ending: false,
         }
@@ -63,7 +65,7 @@ impl<'a> Offload<'a> {
     }
 
     pub fn has_room(&self) -> bool {
-        self.orders.is_some() && !self.free.is_empty()
+        self.driver.is_some() && !self.free.is_empty()
     }
 
     /// Moves streams from `pending` to `batch`, and returns the staging area to read them into.
@@ -75,20 +77,21 @@ impl<'a> Offload<'a> {
         longest: f64,
         batch: &mut Vec<Stream<'a>>,
     ) -> Option<Staging> {
-        let orders = self
-            .orders
+        let driver = self
+            .driver
             .as_ref()
             .filter(|_| self.enabled && !self.ending)?;
         let time_left = remaining as f64 / self.rate;
-        // A stream that may decide when the run ends needs this worker more than the GPU does.
+        // If a stream is long enough to decide when the run ends, this worker should hash that.
         if pending.available() == 0 || !self.first && longest > time_left / 2.0 {
             return None;
         }
         if self.free.is_empty() {
-            orders.ask_for_more();
+            driver.ask_for_more();
             return None;
         }
-        // A lane does one segment in each round trip, and should be done in half the time left.
+        // A GPU lane hashes one segment in each round trip. It gets only streams that it can finish
+        // in half of the time left.
         let rounds_at = |latency: Duration| time_left / 2.0 / latency.as_secs_f64();
         let rounds = (self.latency).map_or(rounds_at(FIRST_LATENCY).max(1.0), rounds_at);
         let limit = (rounds as u64).saturating_mul(SEGMENT as u64);
@@ -108,7 +111,8 @@ impl<'a> Offload<'a> {
         (!batch.is_empty()).then(|| self.free.pop())?
     }
 
-    /// Sends one piece of each stream to the GPU. If that has gone, it returns the streams.
+    /// Sends one piece of each stream to the GPU. If the GPU is no longer in use, it returns the
+    /// streams.
     pub fn send(
         &mut self,
         staging: Staging,
@@ -116,64 +120,67 @@ impl<'a> Offload<'a> {
         streams: Vec<Stream<'a>>,
         filled: Instant,
     ) -> Vec<Stream<'a>> {
-        let Some(orders) = self.orders.as_ref().filter(|_| !streams.is_empty()) else {
+        let Some(driver) = self.driver.as_ref().filter(|_| !streams.is_empty()) else {
             self.free.push(staging);
             return streams;
         };
         let id = self.next_id;
         self.next_id += 1;
-        orders.send(Part {
+        driver.send(Part {
             id,
             filled,
             staging,
             pieces,
         });
-        self.flights.insert(id, Flight { streams, filled });
+        self.in_flight.insert(id, InFlight { streams, filled });
         Vec::new()
     }
 
-    /// Takes in a part's results. They are dropped if its streams have been recalled.
+    /// Takes in a part's results. They are dropped if the CPU has taken its streams back.
     pub fn receive(&mut self, done: Done) {
         let Done { part, states } = done;
         self.latency = Some(part.filled.elapsed());
         self.free.push(part.staging);
-        if let Some(flight) = self.flights.remove(&part.id) {
-            self.landed.push((flight.streams, states));
+        if let Some(sent) = self.in_flight.remove(&part.id) {
+            self.finished.push((sent.streams, states));
         }
     }
 
-    pub fn has_landed(&self) -> bool {
-        !self.landed.is_empty()
+    pub fn has_finished(&self) -> bool {
+        !self.finished.is_empty()
     }
 
-    pub fn take_landed(&mut self, batch: &mut Vec<Stream<'a>>) -> Option<Vec<State>> {
-        let (streams, states) = self.landed.pop()?;
+    pub fn take_finished(&mut self, batch: &mut Vec<Stream<'a>>) -> Option<Vec<State>> {
+        let (streams, states) = self.finished.pop()?;
         batch.extend(streams);
         Some(states)
     }
 
-    pub fn can_recall(&self) -> bool {
-        !self.first && !self.flights.is_empty()
+    pub fn can_take_back(&self) -> bool {
+        !self.first && !self.in_flight.is_empty()
     }
 
     /// Takes back the streams that the GPU would finish last, and gives it no more.
-    pub fn recall_newest(&mut self) -> Vec<Stream<'a>> {
-        let newest = self.can_recall().then(|| self.flights.pop_last()).flatten();
+    pub fn take_back_newest(&mut self) -> Vec<Stream<'a>> {
+        let newest = self
+            .can_take_back()
+            .then(|| self.in_flight.pop_last())
+            .flatten();
         self.ending |= newest.is_some();
-        newest.map(|(_, flight)| flight.streams).unwrap_or_default()
+        newest.map(|(_, sent)| sent.streams).unwrap_or_default()
     }
 
     /// Takes back the streams that the GPU has held for `age` or longer.
-    pub fn recall_older_than(&mut self, age: Duration) -> Vec<Stream<'a>> {
-        let overdue = (self.flights).extract_if(.., |_, flight| flight.filled.elapsed() >= age);
-        overdue.flat_map(|(_, flight)| flight.streams).collect()
+    pub fn take_back_older_than(&mut self, age: Duration) -> Vec<Stream<'a>> {
+        let overdue = (self.in_flight).extract_if(.., |_, sent| sent.filled.elapsed() >= age);
+        overdue.flat_map(|(_, sent)| sent.streams).collect()
     }
 
     /// Leaves all that remains to the CPU, and returns the streams that the GPU held.
-    pub fn retire(&mut self) -> Vec<Stream<'a>> {
-        // The driver thread outlasts its orders, so it is the one that frees the staging memory.
+    pub fn shut_down(&mut self) -> Vec<Stream<'a>> {
+        // The driver thread outlives its handle, so it is the one that frees the staging memory.
         self.free.clear();
-        (self.first, self.orders) = (false, None);
-        self.recall_older_than(Duration::ZERO)
+        (self.first, self.driver) = (false, None);
+        self.take_back_older_than(Duration::ZERO)
     }
 }

@@ -13,8 +13,9 @@ use crate::cpu::Cpu;
 use crate::read::{Fetch, Prefetch, ReadAhead};
 use crate::sha256::State;
 
-/// Readers open no more files while this many wait for their first fetch, or this many to be hashed.
+/// Readers open no more files while this many wait for their first fetch.
 const MAX_WAITING: usize = 64;
+/// Nor do they while this many wait to be hashed.
 const MAX_READY: usize = 256;
 
 /// After this many cached files in a row, the workers open files for themselves again.
@@ -22,48 +23,55 @@ const CACHED_STREAK: usize = 64;
 
 /// What a worker is to do next. The streams that it needs are in its batch.
 pub enum Turn<'a> {
-    /// Hash the batch, after giving any help.
+    /// Fill the read-ahead if one is given, and then hash the batch.
     Hash(Shape, Option<Arc<ReadAhead>>),
-    /// Read for the stream that the run waits for.
-    Help(Arc<ReadAhead>),
+    /// Read ahead for the stream that decides when the run ends.
+    ReadAhead(Arc<ReadAhead>),
     /// Read one piece of each stream into the GPU's memory.
     Feed(Staging),
     /// Advance each stream to the state that the GPU found.
-    Land(Vec<State>),
+    Advance(Vec<State>),
+    /// Start the reader threads.
     StartReaders,
-    /// Stand in for the readers, as none could be started.
-    Read(Errand<'a>),
+    /// Take a reader's turn, as the system would start no reader thread.
+    Read(ReaderTurn<'a>),
 }
 
 /// What a reader is to do next.
-pub enum Errand<'a> {
+pub enum ReaderTurn<'a> {
     Open(Box<Stream<'a>>),
     Fetch(Fetch),
 }
 
+/// Whether the reader threads run. They are started only when they are first needed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Readers {
     /// Nothing has waited for storage so far.
     Unneeded,
+    /// The next worker to take a turn will start them.
     Wanted,
     Started,
+    /// The system would start none.
     Refused,
 }
 
-pub struct Board<'a> {
+pub struct Scheduler<'a> {
     context: &'a Context<'a>,
-    /// SHA-512, files with no expected digest, and second opinions.
+    /// Work that no GPU may do: SHA-512, files with no expected digest, and rechecks.
     cpu_only: Pending<'a>,
+    /// Work for the CPU or the GPU.
     shared: Pending<'a>,
     lanes: Lanes<'a>,
     pub offload: Offload<'a>,
     pub prefetch: Prefetch,
     pub readers: Readers,
+    /// How many files the readers are opening.
     opening: usize,
+    /// How many files in a row the readers have opened without waiting.
     cached_streak: usize,
 }
 
-impl<'a> Board<'a> {
+impl<'a> Scheduler<'a> {
     pub fn new(
         tasks: &'a Tasks<'a>,
         cpu: &'a Cpu,
@@ -88,10 +96,10 @@ impl<'a> Board<'a> {
     /// Takes back a stream that still needs work.
     pub fn put(&mut self, stream: Stream<'a>) {
         let task = stream.task;
-        if (stream.input()).is_some_and(|input| self.prefetch.admit(task.rank, input)) {
+        if (stream.input()).is_some_and(|input| self.prefetch.add(task.rank, input)) {
             self.note_wait();
         }
-        match task.suits_gpu(self.offload.is_first()) && !stream.is_second_opinion() {
+        match task.suits_gpu(self.offload.is_first()) && !stream.is_recheck() {
             true => self.shared.push(stream),
             false => self.cpu_only.push(stream),
         }
@@ -104,7 +112,7 @@ impl<'a> Board<'a> {
         self.want_readers();
     }
 
-    /// Has a worker start the readers. It returns `false` once that has been taken in hand.
+    /// Asks for the readers to be started. It returns `true` until a worker has taken that turn.
     pub fn want_readers(&mut self) -> bool {
         if self.readers == Readers::Unneeded {
             self.readers = Readers::Wanted;
@@ -116,21 +124,22 @@ impl<'a> Board<'a> {
         (self.cpu_only.opener, self.shared.opener) = (opener, opener);
     }
 
+    /// Takes back the unfinished streams of `worker`'s turn.
     pub fn end_turn(&mut self, worker: usize, batch: &mut Vec<Stream<'a>>) {
         self.lanes.release(worker);
         batch.drain(..).rev().for_each(|stream| self.put(stream));
     }
 
-    /// Whether [`Self::next_turn`] may have something. It is never wrong in saying no.
+    /// Whether [`Self::next_turn`] may return a turn. If this says no, it certainly returns none.
     pub fn has_turn(&self) -> bool {
         let may_take_shared = !self.offload.is_first() || self.offload.has_room();
         self.readers == Readers::Wanted
-            || self.offload.has_landed()
+            || self.offload.has_finished()
             || self.cpu_only.available() > 0
             || may_take_shared && self.shared.available() > 0
-            || self.lanes.in_need().is_some()
-            || self.shared.is_empty() && self.offload.can_recall()
-            || self.readers == Readers::Refused && self.has_errand()
+            || self.lanes.wanted_read_ahead().is_some()
+            || self.shared.is_empty() && self.offload.can_take_back()
+            || self.readers == Readers::Refused && self.has_reader_turn()
     }
 
     /// Fills the empty `batch` for `worker`'s next turn, if there is one now.
@@ -139,8 +148,8 @@ impl<'a> Board<'a> {
             self.readers = Readers::Started;
             return Some(Turn::StartReaders);
         }
-        if let Some(states) = self.offload.take_landed(batch) {
-            return Some(Turn::Land(states));
+        if let Some(states) = self.offload.take_finished(batch) {
+            return Some(Turn::Advance(states));
         }
         if self.cpu_only.available() == 0 {
             let longest = self.lanes.time_alone(self.shared.longest());
@@ -151,35 +160,40 @@ impl<'a> Board<'a> {
             }
             if self.shared.is_empty() {
                 // Doing the GPU's last work again costs an idle worker nothing, and may end sooner.
-                (self.offload.recall_newest().into_iter()).for_each(|stream| self.put(stream));
+                (self.offload.take_back_newest().into_iter()).for_each(|stream| self.put(stream));
             }
         }
         let shared = (!self.offload.is_first()).then_some(&mut self.shared);
         let mut lists = std::iter::once(&mut self.cpu_only).chain(shared);
         if let Some(pending) = lists.find(|pending| pending.available() > 0) {
             let shape = self.lanes.fill(worker, pending, batch);
-            // A worker with one stream may be as late as the one that it would help.
-            let help = self.lanes.in_need().filter(|_| shape.width > 1).cloned();
-            return Some(Turn::Hash(shape, help));
+            // A worker at width 1 is short of time itself, so it does not read for another.
+            let ahead = self
+                .lanes
+                .wanted_read_ahead()
+                .filter(|_| shape.width > 1)
+                .cloned();
+            return Some(Turn::Hash(shape, ahead));
         }
-        if let Some(ahead) = self.lanes.in_need() {
-            return Some(Turn::Help(ahead.clone()));
+        if let Some(ahead) = self.lanes.wanted_read_ahead() {
+            return Some(Turn::ReadAhead(ahead.clone()));
         }
         let refused = self.readers == Readers::Refused;
-        refused.then(|| self.next_errand())?.map(Turn::Read)
+        refused.then(|| self.next_reader_turn())?.map(Turn::Read)
     }
 
-    /// Whether [`Self::next_errand`] may have something. It is never wrong in saying no.
-    pub fn has_errand(&self) -> bool {
+    /// Whether [`Self::next_reader_turn`] may return a turn. If this says no, it certainly returns
+    /// none.
+    pub fn has_reader_turn(&self) -> bool {
         let fetching = !self.prefetch.is_idle();
         self.prefetch.has_fetch()
             || self.may_open()
                 && (self.cpu_only.has_unopened(fetching) || self.shared.has_unopened(fetching))
     }
 
-    pub fn next_errand(&mut self) -> Option<Errand<'a>> {
+    pub fn next_reader_turn(&mut self) -> Option<ReaderTurn<'a>> {
         if let Some(fetch) = self.prefetch.next() {
-            return Some(Errand::Fetch(fetch));
+            return Some(ReaderTurn::Fetch(fetch));
         }
         if !self.may_open() {
             return None;
@@ -188,7 +202,7 @@ impl<'a> Board<'a> {
         let stream = (self.cpu_only.pop_unopened(fetching))
             .or_else(|| self.shared.pop_unopened(fetching))?;
         self.opening += 1;
-        Some(Errand::Open(stream.into()))
+        Some(ReaderTurn::Open(stream.into()))
     }
 
     fn may_open(&self) -> bool {
@@ -196,7 +210,8 @@ impl<'a> Board<'a> {
             && self.cpu_only.ready() + self.shared.ready() < MAX_READY
     }
 
-    /// Ends an [`Errand::Open`], which left `stream` to do, and `waited` for storage or not.
+    /// Ends a [`ReaderTurn::Open`]. `stream` is what is left to do, and `waited` says whether
+    /// opening it waited for storage.
     pub fn opened(&mut self, stream: Option<Stream<'a>>, waited: bool) {
         self.opening -= 1;
         self.cached_streak = if waited { 0 } else { self.cached_streak + 1 };

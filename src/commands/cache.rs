@@ -15,8 +15,8 @@ use crate::help::{self, OUTPUT};
 use crate::options::{CHECKPOINTS, CacheOptions, Format};
 use crate::output;
 
-/// Whether gpusolve gives its files names like this one. `--cache-dir` can be any folder, so nothing else in
-/// it is counted or removed.
+/// Whether gpusolve gives its files names like this one. `--cache-dir` can be any folder, so
+/// nothing else in it is counted or removed.
 type IsOurs = fn(&OsStr) -> bool;
 
 const SECTIONS: [(&str, IsOurs); 2] = [(CHECKPOINTS, Store::owns), (cache::FOLDER, cache::owns)];

@@ -28,6 +28,9 @@ Examples:
 
 Each match is planned by itself, within --timeout, so matches that conflict all go in. The pool is
 for machines that have the packages of --status installed, or without that, none.")]
+#[command(mut_arg("status", |it| it.help("dpkg's status file on the machines that will install from the pool")))]
+#[command(mut_arg("root", |it| it.help("Take the sources and pins from the apt under DIR. Beside --index or --repo, this \
+     machine's are read only with --root /")))]
 pub struct Args {
     /// A name, a glob such as 'libcu*', or a role such as @driver; with :ARCH, =VERSION or /SUITE
     /// as in a request

@@ -55,10 +55,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     // Without a request, the question is about the system as it is. Even then a plan may add or
     // remove the package, to mend an unmet dependency.
     let in_plan = matches!(why, Why::Held(..));
-    let is_installed = system
-        .installed_names()
-        .iter()
-        .any(|it| *it == package.name);
+    let is_installed = system.installed_names().contains(&package.name);
     let is_as_now = !planning::asks_for_something(&request) && in_plan == is_installed;
     let (heading, unneeded) = match is_as_now {
         true => (

@@ -30,7 +30,9 @@ pub struct Described {
 /// What to do about a finding.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Mend {
-    /// A command for a shell.
+    /// A command that has apt carry out a plan, and the `gpusolve plan` command that shows it.
+    Apt { command: String, preview: String },
+    /// Another command for a shell.
     Command(String),
     /// Records for apt's preferences.
     Preferences(String),
@@ -53,12 +55,17 @@ pub fn describe(
     };
     let (advice, mend) = match &finding.remedy {
         Remedy::Plan(plan) => {
-            let script = Script::new(plan, system, inputs);
-            let command = script.map(|script| Script::command(&[(system.native(), script)]));
-            let cost = text::summary(plan);
+            let (cost, preview) = (text::summary(plan), plan_command(&plan.request));
+            let mend = match Script::new(plan, system, inputs) {
+                Ok(script) => Mend::Apt {
+                    command: Script::command(&[(system.native(), script)]),
+                    preview,
+                },
+                Err(_) => Mend::Command(preview),
+            };
             (
                 format!("To mend it ({}):", cost.trim_end_matches('.')),
-                Mend::Command(command.unwrap_or_else(|_| plan_command(&plan.request))),
+                mend,
             )
         }
         Remedy::Request(request) => {
@@ -130,6 +137,11 @@ impl Mend {
         page.line(0, advice);
         match self {
             Self::Command(command) => command.lines().for_each(|line| page.verbatim(2, line)),
+            Self::Apt { command, preview } => {
+                command.lines().for_each(|line| page.verbatim(2, line));
+                page.line(0, "To read that plan first:");
+                page.verbatim(2, preview);
+            }
             // apt reads an indented line as a continuation, so records stay at the margin.
             Self::Preferences(records) => records.lines().for_each(|line| page.verbatim(0, line)),
             Self::None => {}
@@ -160,7 +172,7 @@ impl Described {
 
     pub fn json(&self) -> Value {
         let (field, mend) = match &self.mend {
-            Mend::Command(command) => ("command", Some(command)),
+            Mend::Apt { command, .. } | Mend::Command(command) => ("command", Some(command)),
             Mend::None => ("command", None),
             Mend::Preferences(records) => ("preferences", Some(records)),
         };

@@ -3,6 +3,7 @@
 pub mod dot;
 pub mod findings;
 pub mod gaps;
+mod installs;
 pub mod json;
 mod page;
 pub mod text;

@@ -3,7 +3,7 @@
 use console::Style;
 use gpusolve_solver::{Change, Install, PassedOver, Plan};
 
-use super::Page;
+use super::{Page, installs};
 use crate::output::{count, size};
 use crate::planning::{self, SystemOptions};
 use crate::wording::{self, Explanation, capitalised};
@@ -11,7 +11,7 @@ use crate::wording::{self, Explanation, capitalised};
 /// Adds a plan. Unless `verbose` is set, many plain dependencies share one row.
 pub fn plan(page: &mut Page, plan: &Plan, system: &SystemOptions, verbose: bool) {
     stack(page, plan);
-    installs(page, plan, verbose);
+    installs::write(page, plan, verbose);
     page.gap();
     for present in &plan.present {
         page.line(
@@ -54,10 +54,7 @@ pub fn plan(page: &mut Page, plan: &Plan, system: &SystemOptions, verbose: bool)
     page.line(0, &summary(plan));
 }
 
-/// The most plain dependencies that get a row each. A dependency is plain if it is new, automatic
-/// and no part of a GPU stack.
-const MAX_PLAIN_ROWS: usize = 5;
-
+/// Adds the heading that names the cards and series, and a line for each role.
 fn stack(page: &mut Page, plan: &Plan) {
     let stack = wording::stack(plan);
     if !stack.is_empty() || !plan.roles.is_empty() {
@@ -79,58 +76,6 @@ fn stack(page: &mut Page, plan: &Plan) {
             ),
         );
     }
-}
-
-fn installs(page: &mut Page, plan: &Plan, verbose: bool) {
-    if plan.install.is_empty() {
-        return;
-    }
-    let is_plain =
-        |install: &&Install| install.automatic && !install.in_stack && install.from.is_none();
-    let folds = !verbose && plan.install.iter().filter(is_plain).count() > MAX_PLAIN_ROWS;
-    let (folded, listed): (Vec<_>, Vec<_>) = plan
-        .install
-        .iter()
-        .partition(|install| folds && is_plain(install));
-    let known = |bytes: Option<u64>| bytes.map_or("?".into(), size);
-    let row = |install: &Install| {
-        let version = match install.from {
-            Some(from) if from != install.build.version => {
-                format!("{from} → {}", install.build.version)
-            }
-            _ => install.build.version.to_string(),
-        };
-        vec![
-            install.label.clone(),
-            version,
-            known(install.download.size),
-            known(install.download.installed_size),
-        ]
-    };
-    let mut rows = Vec::from_iter(listed.into_iter().map(row));
-    if folds {
-        let sum = |bytes: fn(&Install) -> Option<u64>| {
-            size(
-                folded
-                    .iter()
-                    .filter_map(|own| bytes(own))
-                    .fold(0, u64::saturating_add),
-            )
-        };
-        let sizes = [
-            sum(|own| own.download.size),
-            sum(|own| own.download.installed_size),
-        ];
-        rows.push(
-            [
-                [format!("{} more", folded.len()), "(see --verbose)".into()],
-                sizes,
-            ]
-            .concat(),
-        );
-    }
-    page.heading("Install, in this order:", Style::new());
-    page.table(&["Package", "Version", "Download", "Installed"], &rows, 2);
 }
 
 /// Lists the packages that did not get apt's candidate, grouped by reason.

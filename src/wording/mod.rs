@@ -1,5 +1,6 @@
 //! Puts the solver's answers into words. The solver returns only data, and knows no option's name.
 
+mod card;
 mod claim;
 mod error;
 mod finding;

@@ -4,7 +4,7 @@ use gpusolve_solver::{
     CardNeed, Claim, Fate, Filled, GpuRule, Plan, Preference, Reason, Source, Stack, Via, Warning,
 };
 
-use super::{claim, gpu, member, short_list};
+use super::{card, claim, gpu, member, short_list};
 
 /// The words that follow "because".
 pub fn reason(
@@ -128,7 +128,7 @@ pub fn stack(plan: &Plan) -> Vec<String> {
                 .gpu
                 .all_cards()
                 .iter()
-                .map(|card| gpu::card(card, None)),
+                .map(|card| card::card(card, None)),
         )
         .collect()
 }
@@ -149,7 +149,7 @@ pub fn role(filled: &Filled) -> String {
         ) => {
             format!(
                 "the last for {}",
-                generation.clone().unwrap_or_else(|| gpu::card(card, None))
+                generation.clone().unwrap_or_else(|| card::card(card, None))
             )
         }
         Claim::Gpu(GpuRule::DriverRunsCuda { .. }, _) => "the last that the driver runs".into(),

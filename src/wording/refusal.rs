@@ -4,7 +4,7 @@ use gpusolve_solver::{
     Action, Amendment, Claim, Edge, Fix, GpuRule, Link, Refusal, Request, Step, Wish,
 };
 
-use super::{claim, gpu, list, member, sentence, short_list};
+use super::{card, claim, list, member, sentence, short_list};
 
 /// A chain of dependencies with more packages than this is shown without its middle.
 const LONGEST_CHAIN: usize = 30;
@@ -102,7 +102,7 @@ fn reasoning(steps: &[Step]) -> Vec<String> {
         let Claim::Gpu(GpuRule::Card(card, generation, need), _) = &statement.claim else {
             return None;
         };
-        let limit = gpu::card_limit(&gpu::card(card, generation.as_deref()), need)?;
+        let limit = card::card_limit(&card::card(card, generation.as_deref()), need)?;
         Some((limit, statement.subject.as_ref()?.label.clone()))
     };
     let limit = |step| missed(step).map(|(limit, _)| limit);

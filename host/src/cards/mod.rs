@@ -59,7 +59,8 @@ pub fn find(text: &str) -> Result<Card, CardError> {
 pub fn by_id(id: PciId) -> Result<Card, CardError> {
     let with_id: Vec<_> = models_with(id).collect();
     let card = match (&with_id[..], id.vendor) {
-        // Suggested commands name a card by its name, so that keeps the id unless it implies it.
+        // Suggested commands pass the card's name to `--gpu`. So the name includes the id, unless the
+        // plain name leads back to the same id.
         ([only], _)
             if only.devices.len() == 1 && by_name(&only.card.name).as_ref() == Ok(&only.card) =>
         {

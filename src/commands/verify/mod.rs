@@ -4,6 +4,7 @@ mod listing;
 mod notes;
 mod repair;
 mod report;
+mod row;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;

@@ -1,13 +1,14 @@
 //! `gpusolve plan`: solves a request, records it in a lock, and prints it in any format.
 
+mod script;
+
 use std::path::PathBuf;
 
 use anyhow::bail;
 use console::Style;
 use gpusolve_archive::apt::System;
-use gpusolve_host::apt::{MAX_COMMAND, Script};
 use gpusolve_mirror::lock::{Problem, Revision, Update};
-use gpusolve_solver::{Facts, Outcome, Plan, Planner, Warning};
+use gpusolve_solver::{Outcome, Plan, Planner, Warning};
 use serde_json::{Value, json};
 
 use super::Answer;
@@ -164,7 +165,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         Format::Pins if pins.is_empty() => output::remark("the plan has nothing to pin"),
         Format::Pins => output::print(&wording::pins(&pins))?,
         Format::Apt | Format::Dockerfile => {
-            print_command(&args, &solved, revision.as_ref(), &facts)?
+            script::print(&args, &solved, revision.as_ref(), &facts)?
         }
     }
     proof.map(|()| Answer::Yes)
@@ -195,85 +196,6 @@ fn print_json(args: &Args, solved: &Solved, revision: Option<&Revision>) -> anyh
         document["lock_changes"] = json!(revision.changes);
     }
     output::print_json(document)
-}
-
-fn print_command(
-    args: &Args,
-    solved: &Solved,
-    revision: Option<&Revision>,
-    facts: &Facts,
-) -> anyhow::Result<()> {
-    let is_step = matches!(args.format, Format::Dockerfile);
-    let scripts = match args.lock.lock.as_ref().zip(revision).filter(|_| is_step) {
-        Some((path, revision)) => Script::of_lock(&revision.lock, path, facts)?,
-        None => scripts_using_apt_sources(args, solved)?,
-    };
-    let command = match is_step {
-        true => Script::dockerfile(&scripts),
-        false => Script::command(&scripts),
-    };
-    if !is_step && command.len() > MAX_COMMAND {
-        output::notice("the command is too long for 'sh -c'; give it to a shell as a file");
-    }
-    if is_step && solved[0].0.has_new_base && args.system.is_this_machine() {
-        output::notice(
-            "the step fits an image with this machine's packages; for another, give its --root or --status",
-        );
-    }
-    solved.iter().for_each(|(_, plan)| print_notices(plan));
-    output::print(&(command + "\n"))
-}
-
-/// For each architecture, a script that has apt download the plan from its own sources.
-fn scripts_using_apt_sources<'a>(
-    args: &Args,
-    solved: &Solved<'_, 'a>,
-) -> anyhow::Result<Vec<(&'a str, Script)>> {
-    if solved
-        .iter()
-        .any(|(problem, _)| args.lock.lock.is_some() && !problem.has_new_base)
-    {
-        output::notice(
-            "the command is for the lock's base, and needs its sources among apt's; \
-             'gpusolve install --lock' needs neither",
-        );
-    } else if !args.system.repositories.is_empty() {
-        output::notice(
-            "the command works only where apt has the repositories of --repo among its sources",
-        );
-    }
-    let script = |&(problem, plan): &(&'a Problem, &Plan)| {
-        Ok((
-            problem.system.native(),
-            Script::new(plan, &problem.system, &problem.inputs)?,
-        ))
-    };
-    solved.iter().map(script).collect()
-}
-
-/// Names the removals, downgrades and warnings, which nobody would notice in a long command.
-fn print_notices(plan: &Plan) {
-    for removal in &plan.remove {
-        output::notice(format_args!(
-            "removes {}, because {}",
-            removal.label,
-            wording::reason(&removal.reason)
-        ));
-    }
-    for (install, reason) in plan
-        .install
-        .iter()
-        .filter_map(|install| Some((install, install.reason.as_ref()?)))
-    {
-        output::notice(format_args!(
-            "downgrades {}, because {}",
-            install.label,
-            wording::reason(reason)
-        ));
-    }
-    plan.warnings
-        .iter()
-        .for_each(|warning| output::notice(format_args!("warning: {}", wording::warning(warning))));
 }
 
 fn print_refusal(args: &Args, refusal: &Explanation, system: &System) -> anyhow::Result<()> {

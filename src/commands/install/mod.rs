@@ -127,7 +127,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     if let Some(lock) = &lock {
         lock.adjust(&mut plan, &system);
     }
-    let job = Job::new(&plan, &request, &system, &inputs, earlier)?;
+    let job = Job::new(&plan, &request, &system, &inputs, &facts, earlier)?;
     let report = Report::of_plan(&args, &plan, &system, !job.is_empty())?;
     if let Err(unproven) = args.timeout.require_proof(&plan) {
         return report.finish(Answer::No).and(Err(unproven));

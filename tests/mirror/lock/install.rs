@@ -13,7 +13,8 @@ const PACKAGES: &str = "
     base 1 2
     manual:all 1
     relic 1
-    nvidia-kernel-dkms 1";
+    nvidia-kernel-dkms 535.261.03-1
+    linux-image-6.1.0-9-amd64 6.1.27-1";
 const LOCKED: &str = "app=1:1 base=1 lib=2 manual:all=1";
 
 const ON_ROOT: &str =
@@ -281,12 +282,20 @@ fn apt_downloads_what_only_it_can_and_a_driver_asks_for_a_reboot() {
         return;
     };
     machine.root.use_repository(&machine.site.path("repo"));
-    let install =
-        "chmod 600 root/etc/apt/sources.list; gpusolve install --yes nvidia-kernel-dkms app";
-    assert_eq!(
-        machine.site.json(&format!("{ON_ROOT} {install}"), 0)["reboot"],
-        true
-    );
+    machine.run("chmod 600 root/etc/apt/sources.list", 0);
+    for (request, reboot) in [
+        ("app", false),
+        ("linux-image-6.1.0-9-amd64", true),
+        ("linux-image-6.1.0-9-amd64-", false),
+        ("nvidia-kernel-dkms", true),
+    ] {
+        let install = format!("{ON_ROOT} gpusolve install --yes {request}");
+        assert_eq!(
+            machine.site.json(&install, 0)["reboot"],
+            reboot,
+            "{request}"
+        );
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! One plan, made ready to be carried out.
 
 use gpusolve_archive::apt::{Inputs, System};
-use gpusolve_solver::{Plan, Request};
+use gpusolve_solver::{Facts, Plan, Request, Warning};
 
 use super::journal::key;
 use super::{Error, Journal};
@@ -17,23 +17,25 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// `plan` was made for `system`, as read from `inputs`. It answers `request`, or
+    /// `plan` was made for `system`, as read from `inputs`, with `facts`. It answers `request`, or
     /// what [`Journal::resume`] made of that for the `earlier` install.
     pub fn new(
         plan: &'a Plan<'a>,
         request: &Request,
         system: &'a System,
         inputs: &Inputs,
+        facts: &Facts,
         earlier: Option<Journal>,
     ) -> Result<Self, Error> {
         let transaction = Transaction::new(plan, system, inputs)?;
-        let installs = plan.install.iter().map(|it| &it.build);
-        let mut changes = installs.chain(plan.remove.iter().map(|it| &it.build));
+        let brings_kernel_code =
+            (plan.install.iter()).any(|it| facts.is_kernel_or_module(&it.build));
+        let changes_driver = (plan.warnings.iter()).any(|it| matches!(it, Warning::Reboot));
         let mut journal = Journal {
             request: key(request),
             install: plan.install.iter().map(|it| it.label.clone()).collect(),
             marks: transaction.marks.clone(),
-            needs_reboot: changes.any(|build| is_kernel_or_module(build.name)),
+            needs_reboot: brings_kernel_code || changes_driver,
         };
         let resumes = earlier.is_some();
         if let Some(mut earlier) = earlier {
@@ -65,15 +67,4 @@ impl<'a> Job<'a> {
         !(self.resumes || transaction.changes_packages() || transaction.unfinished)
             && self.journal.marks.commands().next().is_none()
     }
-}
-
-/// Whether a package is a kernel image or a GPU's kernel module, which only a reboot puts to use.
-fn is_kernel_or_module(name: &str) -> bool {
-    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
-    let is_module = (name.contains("nvidia") || name.starts_with("amdgpu"))
-        && has(&["-dkms", "-kernel-", "linux-modules-"])
-        && !has(&["-common", "-source", "-support", "-firmware"]);
-    let release = name.strip_prefix("linux-image-");
-    let release = release.map(|it| it.trim_start_matches("unsigned-"));
-    is_module || release.is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
 }

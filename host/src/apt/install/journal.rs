@@ -25,7 +25,7 @@ pub struct Journal {
     /// The packages to install.
     pub(super) install: BTreeSet<String>,
     pub(super) marks: Marks,
-    /// Whether it changes a kernel or a GPU's kernel module.
+    /// Whether it installs a kernel or a GPU's kernel module, or changes the driver.
     pub(super) needs_reboot: bool,
 }
 

@@ -27,7 +27,8 @@ pub struct LockOptions {
     #[arg(long, value_name = "PACKAGE", requires = "lock")]
     drop: Vec<String>,
 
-    /// Move this locked package to its best version, and only what that forces; repeatable
+    /// Move this locked package, glob or role to its best version, and only what that forces;
+    /// repeatable
     #[arg(long, value_name = "PACKAGE", requires = "lock")]
     upgrade_package: Vec<String>,
 

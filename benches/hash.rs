@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use gpusolve_hasher::measure::{Sample, Workload, Zeros};
-use gpusolve_hasher::{Backend, Cpu, Gpu, Hasher, Kernel, Failure, Simulated};
+use gpusolve_hasher::{Backend, Cpu, Failure, Gpu, Hasher, Kernel, Simulated};
 
 fn back_ends() -> Vec<(&'static str, Hasher)> {
     let on = |cpu, backend| Hasher {

@@ -4,6 +4,7 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{c_int, c_void};
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpusolve_archive::mapped;
@@ -30,6 +31,15 @@ static ALLOCATOR: Allocator = Allocator;
 struct Allocator;
 
 static OUT_OF_MEMORY: AtomicBool = AtomicBool::new(false);
+
+/// Ends the process without its exit handlers. The allocator's takes a twentieth of a plan's time, and
+/// a GPU driver's may wait for a thread that hangs in the driver.
+pub fn exit(status: u8) -> ! {
+    // Whoever wrote to standard output has reported any failure.
+    let _ = std::io::stdout().flush();
+    // SAFETY: this ends the process, and runs none of its code.
+    unsafe { libc::_exit(status.into()) }
+}
 
 /// Sets up the guards. It must run before any other thread does.
 pub fn install() {

@@ -11,8 +11,6 @@ mod planning;
 mod render;
 mod wording;
 
-use std::process::ExitCode;
-
 use clap::{CommandFactory, FromArgMatches};
 use gpusolve_archive::mapped;
 
@@ -47,7 +45,7 @@ fn command() -> clap::Command {
     help::lay_out(Cli::command())
 }
 
-fn main() -> ExitCode {
+fn main() {
     let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     guards::install();
     output::set_quiet(cli.quiet > 0);
@@ -67,6 +65,5 @@ fn main() -> ExitCode {
             2
         }
     };
-    gpusolve_hasher::exit_if_driver_is_busy(status);
-    ExitCode::from(status)
+    guards::exit(status)
 }

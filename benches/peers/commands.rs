@@ -7,7 +7,7 @@ use crate::planning::libsolv;
 use crate::site::{self, Size};
 use crate::{Options, Peer, Race, quoted};
 
-const APT: &str = "APT_CONFIG=workstation/apt.conf apt-get -oDebug::NoLocking=1 -s";
+const APT: &str = "APT_CONFIG=workstation/apt.conf apt-get -oDebug::NoLocking=1 -y";
 
 /// A process for each core checks a share of the pool.
 const RHASH: &str =
@@ -92,6 +92,11 @@ fn on_a_site(folder: &Path, size: Size) -> Vec<Race> {
     let matches =
         Vec::from_iter((0..size.packages / 100).map(|own| format!("p{}", own * 100 + 55)));
     fs::write(folder.join("matches"), matches.join(" ")).unwrap();
+    let mut uncached = solve("distribution", &[&last]);
+    uncached.command = within(&format!(
+        "deb2solv -r distribution/Packages >a.solv && {}",
+        uncached.command
+    ));
     vec![
         plan(
             "Plan on a vendor's index",
@@ -116,8 +121,8 @@ fn on_a_site(folder: &Path, size: Size) -> Vec<Race> {
         plan("Plan past dead ends", "dead-ends", "root"),
         race(
             "Plan a lock",
-            &format!("rm -f a.lock && $GPUSOLVE plan {repository} --lock a.lock {last}"),
-            solve("distribution", &[&last]),
+            &format!("rm -f a.lock && $GPUSOLVE plan {repository} --no-cache --lock a.lock {last}"),
+            uncached,
         ),
         race(
             "Plan an upgrade",
@@ -125,11 +130,11 @@ fn on_a_site(folder: &Path, size: Size) -> Vec<Race> {
             apt("--print-uris dist-upgrade"),
         ),
         race(
-            "Upgrade with apt --solver gpusolve",
+            "Install with apt --solver gpusolve",
             &format!(
-                "{APT} -oDir::Bin::Solvers::=$PWD/solvers --solver gpusolve --print-uris dist-upgrade"
+                "{APT} -oDir::Bin::Solvers::=$PWD/solvers --solver gpusolve --print-uris install p99"
             ),
-            apt("--print-uris dist-upgrade"),
+            apt("--print-uris install p99"),
         ),
         race(
             "Why",

@@ -12,7 +12,7 @@ use crate::seconds;
 /// How many of each thing a site has.
 #[derive(Clone, Copy)]
 pub struct Size {
-    /// The packages of the distribution. A workstation has a tenth of that number installed.
+    /// The packages of the distribution. A workstation has a twentieth of that number installed.
     pub packages: usize,
     /// The scale of [`synthetic::nvidia`].
     pub vendor: u32,
@@ -59,7 +59,7 @@ pub fn write(folder: &Path, size: Size) {
     ] {
         write_index(&folder.join(name), index_of(&scenario).as_bytes());
     }
-    let workstation = synthetic::workstation(size.packages / 10);
+    let workstation = synthetic::workstation(size.packages / 20);
     write_index(&folder.join("releases"), index_of(&workstation).as_bytes());
     if has_tool("apt-get") {
         AptRoot::new(&folder.join("workstation")).use_repository(&folder.join("releases"));

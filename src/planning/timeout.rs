@@ -1,7 +1,7 @@
 //! `--timeout`. A planner keeps to it by itself, and gives what it has found. Any other work is ended
 //! with the process, by a second thread.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, ensure};
@@ -12,6 +12,9 @@ use crate::output;
 
 /// How long a planner has after the limit to complete what it has found.
 const GRACE: Duration = Duration::from_secs(5);
+
+/// How often the time is looked at.
+const TICK: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 pub struct Timeout {
@@ -54,17 +57,9 @@ impl Timeout {
     }
 
     fn watch<T>(&self, limit: Duration, work: impl FnOnce() -> T) -> T {
-        let (running, watched) = mpsc::channel::<()>();
-        let message = self.message();
-        // Nobody waits for this thread: waking it up takes a noticeable part of a short plan.
-        std::thread::spawn(move || {
-            if watched.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-                output::notice(message);
-                std::process::exit(2);
-            }
-        });
-        // Dropped on a panic too, which lets the other thread end.
-        let _running = running;
+        let _watched = Instant::now()
+            .checked_add(limit)
+            .map(|end| Watched::until(end, self.message()));
         work()
     }
 
@@ -73,5 +68,45 @@ impl Timeout {
             "timed out after {} s, so it is not known whether a plan exists; raise --timeout, or ask for less at once",
             self.limit.as_secs_f64()
         )
+    }
+}
+
+/// Work that ends the process unless this is dropped in time. One thread watches all such work: a
+/// mirror or a fleet has thousands of short searches.
+struct Watched(Instant);
+
+impl Watched {
+    fn until(end: Instant, message: String) -> Self {
+        static WATCHER: Once = Once::new();
+        Self::all().push((end, message));
+        WATCHER.call_once(|| {
+            std::thread::spawn(|| {
+                loop {
+                    std::thread::sleep(TICK);
+                    if let Some((_, message)) =
+                        Self::all().iter().find(|own| own.0 <= Instant::now())
+                    {
+                        output::notice(message);
+                        std::process::exit(2);
+                    }
+                }
+            });
+        });
+        Self(end)
+    }
+
+    /// The end of each piece of work that is under way, and what to say then.
+    fn all() -> MutexGuard<'static, Vec<(Instant, String)>> {
+        static ALL: Mutex<Vec<(Instant, String)>> = Mutex::new(Vec::new());
+        ALL.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        let mut all = Self::all();
+        if let Some(position) = all.iter().position(|own| own.0 == self.0) {
+            all.swap_remove(position);
+        }
     }
 }

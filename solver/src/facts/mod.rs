@@ -45,7 +45,8 @@ pub struct Facts {
 impl Facts {
     /// The facts that this release was built with.
     pub fn built_in() -> Self {
-        toml::from_str(include_str!("facts.toml")).expect("the built-in facts are tested")
+        serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/facts.json")))
+            .expect("the built-in facts are tested")
     }
 
     /// Adds the facts of a file, which take precedence.

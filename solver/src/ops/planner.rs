@@ -107,7 +107,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Takes out of `state` what nothing needs. Kernels stay, since which to keep is apt's own secret; so
+/// Takes out of `state` what nothing needs. Kernels stay, since only apt knows which it keeps; so
 /// do the driver and its companions, which a machine needs though no package does.
 fn remove_unneeded(
     universe: &Universe,

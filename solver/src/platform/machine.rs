@@ -156,7 +156,7 @@ impl<'m, 'a> Machine<'m, 'a> {
     }
 
     /// As [`values`](Self::values), without the packages of the reference state that keep another value
-    /// than `own`. So those are the ones that break a rule, and they put nothing else in the wrong.
+    /// than `own`. A rule then blames those packages alone, and not the majority that they differ from.
     pub(super) fn values_around<K: Ord + Copy>(
         &mut self,
         own: Option<K>,

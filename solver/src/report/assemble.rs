@@ -226,7 +226,7 @@ fn manual_additions(
         }
     }
     if problem.request.mend {
-        // What a removed metapackage brought is what the user had it for.
+        // The user had a metapackage for the CUDA packages that it brought, so those stay when it goes.
         let removed = selection
             .removals(universe)
             .filter_map(|package| universe.installed_build(package));
@@ -294,7 +294,7 @@ fn passed_candidates(
             let candidate = universe
                 .candidate(universe.owner(build))
                 .filter(|&candidate| candidate != build)?;
-            // A role's own line says why it is not newer, and the reason for a downgrade says it all.
+            // A role and a downgrade each get a reason of their own, which would be repeated here.
             let stated = problem.goals.iter().any(|goal| {
                 goal.admits(build) && (!goal.admits(candidate) || goal.wish.role().is_some())
             });

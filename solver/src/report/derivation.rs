@@ -140,7 +140,7 @@ impl<'d, 'a> Derivation<'d, 'a> {
                 self.dependencies(span.package).next().is_some() && !visited.contains(&span.package)
             };
             match *self.rule(root) {
-                // The refusal's list of wishes has named it.
+                // A plain wish needs no step, since the refusal's list of wishes names it.
                 Rule::Request(position) => {
                     let goal = &self.describer.goals[position];
                     told[number] =
@@ -236,7 +236,7 @@ impl<'d, 'a> Derivation<'d, 'a> {
         {
             return None;
         }
-        // Versions do not matter if any can be reached this way, and in no other.
+        // The versions are left out if this dependency can lead to all of them, and no other leads there.
         let all = universe.all(target);
         let label = match spans.iter().all(|&span| span == spans[0]) {
             true if spans[0] != all => relation.to_string(),
@@ -267,7 +267,7 @@ impl<'d, 'a> Derivation<'d, 'a> {
                         || asker.package.is_none() && asker.rules != group.rules)
                         && (other.last() < span.first() || span.last() < other.first())
                 };
-                // Where its versions fail for reasons of their own, the clash is beside the point.
+                // If the package's versions each fail for a reason of their own, the clash is not the cause.
                 let mut own = self.by_package.get(&span.package).into_iter().flatten();
                 let has_own_rules = own.any(|&number| {
                     !matches!(self.rule(&self.groups[number]), Rule::Architectures(..))

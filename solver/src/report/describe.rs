@@ -20,8 +20,8 @@ pub(crate) fn member(universe: &Universe, build: BuildId) -> Member {
     }
 }
 
-/// `builds`, with the one that says which driver they are first.
-pub(super) fn telling_first(universe: &Universe, builds: &[BuildId]) -> Vec<Member> {
+/// `builds`, by name, but first the one that decides which driver they belong to.
+pub(super) fn driver_first(universe: &Universe, builds: &[BuildId]) -> Vec<Member> {
     let driver = driver_of(universe, &Selection::of(universe, builds.iter().copied()));
     let mut builds = builds.to_vec();
     builds.sort_by_key(|&build| (Some(build) != driver, universe.name(build)));
@@ -39,7 +39,7 @@ pub(crate) fn violation(universe: &Universe, breach: &Breach) -> Violation {
             .iter()
             .map(|&build| member(universe, build))
             .collect(),
-        others: telling_first(universe, &breach.others),
+        others: driver_first(universe, &breach.others),
     }
 }
 

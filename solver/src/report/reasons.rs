@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 
-use super::describe::{Describer, member, telling_first};
+use super::describe::{Describer, driver_first, member};
 use super::statement::{Claim, Fate, Reason, Statement, Via};
 use crate::facts::Part;
 use crate::platform::Preference;
@@ -130,7 +130,7 @@ impl<'r, 'a> Reasons<'r, 'a> {
         if let Claim::Gpu(_, others) | Claim::Preference(_, others) = &mut statement.claim {
             let mut offenders = rules.variables.offenders(rules.terms(number), state);
             offenders.retain(|&build| Some(universe.owner(build)) != subject);
-            *others = telling_first(universe, &offenders);
+            *others = driver_first(universe, &offenders);
         }
         let build = state.get(package);
         if rules.rule(number).builds().any(|own| Some(own) == build) {
@@ -253,7 +253,7 @@ impl<'r, 'a> Reasons<'r, 'a> {
         while let Some(&package) = moved.get(next).filter(|_| next < MOST_MOVES) {
             next += 1;
             for number in self.broken(package, state) {
-                // That the plan is for another toolkit is no reason against a toolkit.
+                // The request and the series in use both follow from the rival, so neither is a reason.
                 let is_about_the_rival = rival.is_some()
                     && match rules.rule(number) {
                         Rule::Preference(_, own) => {

@@ -65,7 +65,8 @@ impl Problem {
             is_cut_short: false,
             has_counterparts: request.gpu.no_inference,
         };
-        // This first guess only saves time. The plan itself decides which toolkits are in use.
+        // Guessing the toolkits from the request usually spares a second search. The toolkits of the
+        // plan are what counts in the end.
         let plain = problem
             .goals
             .iter()
@@ -218,8 +219,8 @@ impl Problem {
         }
     }
 
-    /// Brings the counterparts of the installed driver's parts into scope, and says whether that is
-    /// news. They matter only to a plan that cannot leave the driver as it is, and there are hundreds.
+    /// Brings the counterparts of the installed driver's parts into scope, and says whether the scope
+    /// grew. They matter only to a plan that cannot leave the driver as it is, and there are hundreds.
     pub(crate) fn open_counterparts(&mut self, universe: &mut Universe) -> Result<bool, Error> {
         if std::mem::replace(&mut self.has_counterparts, true) {
             return Ok(false);
@@ -233,9 +234,9 @@ impl Problem {
             );
         }
         roots.retain(|&build| !self.scope.is_open(build) && universe.part(build) != Part::Stub);
-        let is_news = !roots.is_empty();
+        let has_grown = !roots.is_empty();
         self.open(universe, roots, Breadth::Likeliest)?;
-        Ok(is_news)
+        Ok(has_grown)
     }
 
     /// Every build that a plan can choose.

@@ -72,7 +72,7 @@ fn architectures(universe: &Universe, scope: &Scope, id: BuildId, rules: &mut Ru
 }
 
 /// Finds what Conflicts and Breaks hit. Nothing is loaded for them: a package out of scope is not
-/// installed, and so is in nobody's way.
+/// installed, and so cannot conflict with anything.
 pub(crate) struct Exclusions<'u, 'a> {
     universe: &'u Universe<'a>,
     scope: &'u Scope,

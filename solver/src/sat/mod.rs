@@ -18,6 +18,7 @@ pub(crate) use varisat::Lit;
 
 use dead_ends::DeadEnds;
 use foldhash::HashSet;
+use oracle::Question;
 use trail::Trail;
 
 /// After this many runs of a script that met dead ends, a search finds the first wrong choice of each
@@ -33,6 +34,7 @@ pub(crate) struct Engine {
     trail: Trail,
     learned_clauses: Vec<Vec<Lit>>,
     dead_ends: DeadEnds,
+    unranked_clauses: usize,
     deadline: Option<Instant>,
     has_asked_varisat: bool,
     has_guessed: bool,
@@ -160,12 +162,16 @@ impl Engine {
         Ok(earliest)
     }
 
-    /// Whether varisat finds a model in which the choices so far hold.
+    /// Says that the clauses from here on only rank the models of those so far.
+    pub(crate) fn begin_ranking(&mut self) {
+        self.unranked_clauses = self.trail.clause_count();
+    }
+
+    /// Whether varisat finds that the clauses before the ranking hold with the values chosen so far.
     pub(crate) fn certifies_choices(&self) -> bool {
-        matches!(
-            oracle::solve(&self.trail, &self.trail.decisions(), None),
-            Some(Ok(_))
-        )
+        let question = Question::new(&self.trail, self.unranked_clauses);
+        let values = question.values_in(&self.trail);
+        matches!(question.solve(&values, None), Some(Ok(_)))
     }
 
     /// Whether varisat finds that `assumptions` cannot hold together, or has no time to say otherwise.

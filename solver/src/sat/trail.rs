@@ -112,9 +112,13 @@ impl Trail {
         self.variables[lit.index()].mark == self.mark
     }
 
-    /// The clauses that were added, without those that were learned from them.
-    pub(super) fn given_clauses(&self) -> impl Iterator<Item = &[Lit]> {
-        (0..self.clauses.len() as u32)
+    pub(super) fn clause_count(&self) -> usize {
+        self.clauses.len()
+    }
+
+    /// Those of the first `count` clauses that were added, and not learned.
+    pub(super) fn given_clauses(&self, count: usize) -> impl Iterator<Item = &[Lit]> {
+        (0..count as u32)
             .filter(|&number| !self.clauses[number as usize].is_learned)
             .map(|number| self.clause(number))
     }

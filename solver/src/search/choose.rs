@@ -33,7 +33,7 @@ pub(super) struct Chooser<'c, 'a> {
     pub(super) stages: &'c [Stage],
 }
 
-/// A plan in the making.
+/// The part of a plan that has been chosen so far.
 struct Draft<'d> {
     engine: &'d mut Engine,
     selection: Selection,
@@ -180,7 +180,7 @@ impl Chooser<'_, '_> {
             let builds = problem
                 .builds(universe)
                 .filter(|&build| !universe.is_installed(build) && wanted(build));
-            // The worst versions go first, so that where one must come, the best is left.
+            // The worst versions are forbidden first, so that the best is left where one is needed.
             let worst_first = problem.order.sorted(universe, builds).into_iter().rev();
             worst_first.for_each(|build| _ = draft.engine.choose(!encoding.build(build)));
         };
@@ -350,7 +350,7 @@ impl Chooser<'_, '_> {
                 draft.visited += 1;
                 for need in self.problem.dependencies(self.universe, build) {
                     let spans = &need.spans[..];
-                    // The twins of a package for other architectures are hardly a choice.
+                    // A need that only one name meets is met at once, even if several architectures have it.
                     let name = |span: &Span| self.universe.package(span.package).name;
                     match spans
                         .iter()
@@ -417,7 +417,7 @@ impl Chooser<'_, '_> {
             .find(|&build| engine.choose(self.encoding.build(build)))
     }
 
-    /// Leaves out every other package, so that varisat judges the very plan.
+    /// Leaves out each package that has not been selected, so that every package has a value.
     fn finish(self, draft: &mut Draft) -> Selection {
         for &package in &self.problem.scope.packages {
             if draft.selection.get(package).is_none()

@@ -80,7 +80,8 @@ pub(crate) fn minimal<'a>(
     count: usize,
 ) -> Result<Vec<usize>, Error> {
     let failure = || Error::Internal("there is a plan where the search found none".into());
-    // With the request switched on last, the first conflict that it meets is the nearest one.
+    // The request is assumed last. Propagation then starts from it, and finds the conflict that the
+    // fewest steps lead to.
     let mut all = Selectors::new(universe, rules, &Vec::from_iter(0..count));
     let numbers = all.refute((0..count).rev()).ok_or_else(failure)?;
     let mut selectors = Selectors::new(universe, rules, &numbers);
@@ -103,7 +104,7 @@ pub(crate) fn minimal<'a>(
         verdicts: vec![None; numbers.len()],
     };
     let mut order: Vec<_> = (0..numbers.len()).collect();
-    // Trying to do without the request first starts the rotations where they reach furthest.
+    // The request is tried first: from a state that breaks only it, `rotate` reaches the most rules.
     order.sort_by_key(|&position| !matches!(rules.rule(numbers[position]), Rule::Request(_)));
     for position in order {
         if shrinking.verdicts[position].is_some() {

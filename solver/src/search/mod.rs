@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::rules::{Breadth, Model, Problem};
 use crate::universe::{BuildId, Selection, Span, Universe};
 
-/// The end of a search.
+/// The outcome of a search.
 pub(crate) enum Found<'a> {
     Plan(Selection),
     /// A model whose hard rules cannot all hold.

@@ -11,7 +11,7 @@ use crate::universe::{BuildId, Need, Selection, Universe};
 
 pub(super) struct Best {
     pub(super) selection: Selection,
-    /// Whether it gives up an aim that another branch of the driver might save.
+    /// Whether it gives up an aim that it might keep by moving to another branch of the driver.
     pub(super) disturbs: bool,
 }
 
@@ -20,6 +20,14 @@ pub(super) struct Optimiser<'o, 'a> {
     pub(super) engine: Engine,
     encoding: Encoding,
     stages: Vec<Stage>,
+}
+
+/// The literal of each aim of `stages`.
+fn selectors<'s>(stages: impl Iterator<Item = &'s Stage>) -> Vec<Lit> {
+    stages
+        .flat_map(|stage| &stage.aims)
+        .map(|aim| aim.0)
+        .collect()
 }
 
 impl<'o, 'a> Optimiser<'o, 'a> {
@@ -54,10 +62,12 @@ impl<'o, 'a> Optimiser<'o, 'a> {
         for &package in &problem.scope.packages {
             encoding.declare(universe, package, engine);
         }
+        engine.begin_ranking();
         self.add_stages(model);
         let mut plan = self.choose_needed(problem, model, &[])?;
 
-        // The toolkits of that plan are the series in use. With those fixed, the libraries are ranked.
+        // Which build of a library is best depends on the toolkits that the plan has. If those are not
+        // the ones that were guessed, or a library is built for another, the libraries are chosen again.
         if plan.builds().all(|build| problem.scope.is_open(build)) {
             let fit = problem.fit(universe, plan.builds());
             let guess = std::mem::replace(&mut problem.order.fit, fit);
@@ -131,31 +141,21 @@ impl<'o, 'a> Optimiser<'o, 'a> {
             stages,
         } = self;
         loop {
-            // Once the number of lost aims is known, later lines say which they are. Only the rules of a
-            // working machine have an order of their own.
+            // Once a line has lost as few aims as it can, the later lines decide which ones it loses,
+            // so its aims are not chosen first. The rules of a working machine have their own order.
             let is_open = |stage: &&Stage| {
                 stage.line != Line::Counterparts
                     && !(stage.is_settled && stage.line != Line::Working)
             };
-            let lits = |stages: &[Stage]| {
-                Vec::from_iter(
-                    stages
-                        .iter()
-                        .filter(is_open)
-                        .flat_map(|stage| &stage.aims)
-                        .map(|aim| aim.0),
-                )
+            let lits = |stages: &[Stage]| selectors(stages.iter().filter(is_open));
+            let first = lits(stages);
+            let chooser = Chooser {
+                universe,
+                problem,
+                model,
+                encoding,
+                stages,
             };
-            let (chooser, first) = (
-                Chooser {
-                    universe,
-                    problem,
-                    model,
-                    encoding,
-                    stages,
-                },
-                lits(stages),
-            );
             let mut short = None;
             let draft = engine.settle(|engine| {
                 first.iter().for_each(|&lit| _ = engine.choose(lit));
@@ -186,7 +186,7 @@ impl<'o, 'a> Optimiser<'o, 'a> {
             let mut won = lits(&stages[..short]);
             won.retain(|&lit| engine.value(lit) == Some(true));
             won.into_iter().for_each(|lit| engine.add(&[lit]));
-            engine.satisfy_most(&Vec::from_iter(stages[short].aims.iter().map(|aim| aim.0)))?;
+            engine.satisfy_most(&selectors([&stages[short]].into_iter()))?;
             stages[short].is_settled = true;
         }
     }
@@ -212,11 +212,7 @@ impl<'o, 'a> Optimiser<'o, 'a> {
             stages,
         };
         let kept = chooser.kept_rules(engine);
-        let mut won: Vec<_> = stages
-            .iter()
-            .flat_map(|stage| &stage.aims)
-            .map(|aim| aim.0)
-            .collect();
+        let mut won = selectors(stages.iter());
         won.retain(|&lit| engine.value(lit) == Some(true));
         for upgrades in [Upgrades::Forbidden, Upgrades::Allowed] {
             let is_open =

@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gpusolve_archive::apt::{Offer, Package, System};
 use gpusolve_archive::{Constraint, Result, Version};
 use rayon::prelude::*;
@@ -154,13 +154,15 @@ impl<'a> Universe<'a> {
         let system = self.system;
         let all = self.all_names.get_or_init(|| {
             let listed = system.lists().iter().flat_map(|list| list.index.names());
-            listed
+            let mut all: Vec<_> = listed
                 .chain(system.installed_names().iter().map(String::as_str))
-                .collect()
+                .collect();
+            let mut seen = HashSet::with_capacity_and_hasher(all.len(), Default::default());
+            all.retain(|&name| seen.insert(name));
+            all
         });
         let mut names: Vec<_> = all.iter().copied().filter(|name| wanted(name)).collect();
         names.sort_unstable();
-        names.dedup();
         names
     }
 

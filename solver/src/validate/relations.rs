@@ -1,6 +1,6 @@
 //! Judges a state by relations, policy and the request, straight from the stanzas.
 //!
-//! It shares no code with the rules that a search follows, so that a mistake there cannot vouch for itself.
+//! It shares no code with the rules that a search follows, so that it cannot repeat a mistake of theirs.
 
 use foldhash::HashMap;
 use gpusolve_archive::apt::{Package, System};

@@ -23,6 +23,11 @@ const MAX_BUFFERED: u64 = 8 << 20;
 /// Storage that delivers a fetch in this time, at 350 MB/s, is not a single spinning disk.
 const FAST: Duration = Duration::from_millis(3);
 
+/// Without huge pages, storage counts as fast only if it delivers a fetch in this time, at 1.7
+/// GB/s. One thread can allocate small pages for anything slower, and more would only contend for
+/// locks.
+const FAST_WITH_SMALL_PAGES: Duration = Duration::from_micros(600);
+
 /// After this many fast fetches, requests no longer keep their order, and try for huge pages.
 const FAST_FETCHES: usize = 8;
 
@@ -155,13 +160,17 @@ impl Prefetch {
                 range,
                 began: None,
                 depth: self.in_flight,
-                tries_huge_page: self.is_fast() && self.huge_page_misses < MAX_HUGE_PAGE_MISSES,
+                tries_huge_page: self.is_fast() && self.may_get_huge_pages(),
             });
         }
     }
 
     fn is_fast(&self) -> bool {
         self.fast_fetches >= FAST_FETCHES
+    }
+
+    fn may_get_huge_pages(&self) -> bool {
+        self.huge_page_misses < MAX_HUGE_PAGE_MISSES
     }
 
     /// The rank of the file to fetch from next, if a fetch may start now.
@@ -196,8 +205,12 @@ impl Prefetch {
     /// Notes that [`Fetch::receive`] has returned.
     pub fn received(&mut self, took: Option<Duration>) {
         self.in_flight -= 1;
+        let fast = match self.may_get_huge_pages() {
+            true => FAST,
+            false => FAST_WITH_SMALL_PAGES,
+        };
         self.fast_fetches = match took {
-            Some(took) if took < FAST => (self.fast_fetches + 1).min(4 * FAST_FETCHES),
+            Some(took) if took < fast => (self.fast_fetches + 1).min(4 * FAST_FETCHES),
             Some(_) => self.fast_fetches / 2,
             None => self.fast_fetches,
         };

@@ -103,3 +103,18 @@ fn huge_pages_are_given_up_where_none_come() {
     });
     assert_eq!(tries.iter().position(|&tries| !tries), Some(8));
 }
+
+#[test]
+fn without_huge_pages_only_faster_storage_gets_overlapping_requests() {
+    let mut prefetch = Prefetch::new(8);
+    let _files = files(&mut prefetch, &[200]);
+    prefetch.huge_page_misses = MAX_HUGE_PAGE_MISSES;
+    let overlaps = [1000, 300].map(|took| {
+        for _ in 0..10 {
+            start(&mut prefetch).unwrap();
+            prefetch.received(Some(Duration::from_micros(took)));
+        }
+        prefetch.is_fast()
+    });
+    assert_eq!(overlaps, [false, true]);
+}

@@ -100,16 +100,19 @@ fn auto(mebibytes: usize, rounds: usize) {
         ),
     ];
     let sample = Sample::generate(mebibytes, 0).unwrap();
-    let mut cpu = Hasher {
+    // Both sides get the same kernels, since two detections can choose different widths.
+    let cpu = Cpu::detect();
+    let mut hasher = Hasher {
+        cpu: cpu.clone(),
         backend: Backend::Cpu,
         ..Hasher::default()
     };
-    let mut alone = || sample.time(&mut cpu, Workload::LargeAgain).unwrap();
+    let mut alone = || sample.time(&mut hasher, Workload::LargeAgain).unwrap();
     println!("auto with a simulated adapter: its speed beside the CPU alone, and the GPU's share");
     let mut before = alone();
     for (name, adapter) in adapters {
         let round = |_| {
-            let (elapsed, work) = sample.simulate(adapter.clone()).unwrap();
+            let (elapsed, work) = sample.simulate(&cpu, adapter.clone()).unwrap();
             let both = std::mem::replace(&mut before, alone()) + before;
             let share = work.gpu_bytes as f64 / (work.gpu_bytes + work.cpu_bytes) as f64;
             (both.div_duration_f64(2 * elapsed), 100.0 * share)
@@ -133,6 +136,6 @@ fn main() {
         scheduler(if full { 256 } else { 1 }, rounds);
     }
     if all || given("auto") {
-        auto(if full { 4096 } else { 16 }, rounds);
+        auto(if full { 4096 } else { 16 }, 2 * rounds - 1);
     }
 }

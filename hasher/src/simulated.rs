@@ -2,7 +2,7 @@
 //! hung or lost.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use sha2::block_api::compress256;
@@ -40,6 +40,8 @@ pub struct Simulated {
     pub failure: Option<Failure>,
     /// The state at the end of each link, by the state at its start.
     answers: Arc<HashMap<State, State>>,
+    /// Staging areas that were allocated before the run.
+    memory: Arc<Mutex<Vec<Vec<u8>>>>,
 }
 
 impl Default for Simulated {
@@ -52,6 +54,7 @@ impl Default for Simulated {
             cpu_cost: 0.0,
             failure: None,
             answers: Arc::default(),
+            memory: Arc::default(),
         }
     }
 }
@@ -65,6 +68,14 @@ impl Simulated {
         let links = links.map(|link| (list.boundary(link), list.boundary(link + 1)));
         let answers = Arc::new(links.collect());
         Self { answers, ..self }
+    }
+
+    /// Allocates its memory now. A real driver does that while it starts, and `auto` starts one
+    /// only on a run that is long enough to hide the cost. A simulated run has no such minimum.
+    pub(crate) fn with_memory(self) -> Self {
+        // Unlike zeros, ones make the system provide every page at once.
+        let memory = Arc::new(vec![vec![1; STAGING]; CAPACITY].into());
+        Self { memory, ..self }
     }
 
     pub(crate) fn opener(self) -> Open {
@@ -109,7 +120,8 @@ impl Accelerator for Running {
     fn next_staging(&mut self) -> Option<Staging> {
         let index = Some(self.handed_out).filter(|&index| index < CAPACITY)?;
         self.handed_out += 1;
-        let memory = Box::new(vec![0; STAGING]);
+        let ready = self.adapter.memory.lock().unwrap().pop();
+        let memory = Box::new(ready.unwrap_or_else(|| vec![0; STAGING]));
         Some(Staging { index, memory })
     }
 

@@ -13,7 +13,7 @@ use crate::accelerator::PART;
 use crate::checkpoints::SEGMENT;
 use crate::read::{Buffer, missing_pages};
 use crate::system::{page_size, thread_time};
-use crate::{Backend, Checkpoints, Digest, Hasher, Request, Sha256Stream, Simulated, Store};
+use crate::{Backend, Checkpoints, Cpu, Digest, Hasher, Request, Sha256Stream, Simulated, Store};
 use crate::{Verdict, Work, threads};
 
 const SMALL_FILE: usize = 32 << 10;
@@ -100,10 +100,11 @@ impl Sample {
         without_failure(self.verify(hasher, workload)?)
     }
 
-    /// Verifies the large file with checkpoints under `auto`'s policy, with `adapter` as the GPU.
-    pub fn simulate(&self, adapter: Simulated) -> io::Result<(Duration, Work)> {
+    /// Verifies the large file with checkpoints under `auto`'s policy, on `cpu` and `adapter`.
+    pub fn simulate(&self, cpu: &Cpu, adapter: Simulated) -> io::Result<(Duration, Work)> {
         let mut hasher = Hasher {
-            backend: Backend::Simulated(adapter.with_known_links(&self.files[0].1)),
+            cpu: cpu.clone(),
+            backend: Backend::Simulated(adapter.with_known_links(&self.files[0].1).with_memory()),
             ..Hasher::default()
         };
         self.warm()?;

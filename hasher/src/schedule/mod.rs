@@ -50,10 +50,12 @@ pub const MAX_READERS: usize = 32;
 const BUFFER_MEMORY: usize = 64 << 20;
 const MIN_PIECE: usize = 4 << 10;
 
-/// Cached files are mapped only for this many workers and lanes. Each unmapping locks the address
-/// space and interrupts every other worker, and a wider kernel reads from too many places at once.
+/// Cached files are mapped only for this many workers. Each unmapping locks the address space and
+/// interrupts every other worker, so its cost grows with their number.
 const MAX_WORKERS_TO_MAP: usize = 4;
-const MAX_LANES_TO_MAP: usize = 4;
+/// Wider kernels read into buffers. Their lanes' mapped pieces would all fall into the same sets of
+/// the first-level cache, which has as few as eight ways.
+const MAX_LANES_TO_MAP: usize = 8;
 
 /// A thread is worth starting for this many bytes, or for this many files.
 const BYTES_A_WORKER: u64 = 256 << 10;

@@ -200,10 +200,14 @@ fn a_hard_index_ends_at_the_timeout() {
 
 #[test]
 fn what_is_known_at_the_timeout_is_given() {
+    // The limit has passed before the search begins, so the machine's speed plays no part.
     let root = root(
-        &(synthetic::pigeonhole(13) + "app 1\napp 2; Depends: flock\nlost 1; Depends: gone\n"),
+        &(synthetic::pigeonhole(12) + "app 1\napp 2; Depends: flock\nlost 1; Depends: gone\n"),
     );
-    let unproven = run(root.path(), "plan --root . --timeout 0.3 --format json app");
+    let unproven = run(
+        root.path(),
+        "plan --root . --timeout 1e-9 --format json app",
+    );
     let plan: serde_json::Value = serde_json::from_str(&unproven.stdout).unwrap();
     assert_eq!(
         (unproven.status, &plan["install"][0]["version"]),
@@ -214,14 +218,14 @@ fn what_is_known_at_the_timeout_is_given() {
         "{plan}"
     );
 
-    let install = run(root.path(), "install --root . --timeout 0.3 --dry-run app");
+    let install = run(root.path(), "install --root . --timeout 1e-9 --dry-run app");
     assert!(
         install.status == 2 && install.stderr.contains("not proven best"),
         "{}",
         install.stderr
     );
 
-    let refusal = run(root.path(), "plan --root . --timeout 0.3 lost flock");
+    let refusal = run(root.path(), "plan --root . --timeout 1e-9 lost flock");
     assert_eq!(refusal.status, 1);
     for words in ["lost cannot be installed", "gone", "Time ran out"] {
         assert!(refusal.stdout.contains(words), "{}", refusal.stdout);

@@ -7,6 +7,9 @@ use super::{Engine, Lit, oracle};
 const WORK: usize = 50_000;
 const WORK_PER_VARIABLE: usize = 40;
 
+/// Once time has run out, a search gets this many times less work.
+const HASTE: usize = 8;
+
 /// The level that holds all assumptions.
 const ASSUMED: usize = 1;
 
@@ -14,7 +17,8 @@ impl Engine {
     /// Some of `assumptions` that cannot hold together. If all can, the answer is `None`, and each
     /// variable has its value in a model.
     pub(crate) fn refute(&mut self, assumptions: &[Lit]) -> Option<Vec<Lit>> {
-        let limit = self.trail.work + WORK + WORK_PER_VARIABLE * self.trail.variable_count();
+        let work = WORK + WORK_PER_VARIABLE * self.trail.variable_count();
+        let limit = self.trail.work + if self.has_guessed { work / HASTE } else { work };
         self.trail.restart();
         while self.trail.work < limit {
             if self.trail.depth() == 0

@@ -12,13 +12,13 @@ pub(crate) const NO_ARCHITECTURE: &str = "none";
 /// The `Multi-Arch` field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MultiArch {
-    /// One architecture at a time, which serves only itself.
+    /// Only one architecture can be installed, and it meets only that architecture's dependencies.
     No,
-    /// Several architectures side by side, at one version.
+    /// Several architectures can be installed side by side, at one version.
     Same,
-    /// Serves every architecture.
+    /// It meets the dependencies of every architecture.
     Foreign,
-    /// Serves every architecture where a relation says `:any`.
+    /// It meets another architecture's dependency only if that says `:any`.
     Allowed,
 }
 
@@ -60,8 +60,9 @@ const FIELDS: [&str; 22] = [
     "Installed-Size", "Size", "SHA256", "Architecture-Variant",
 ];
 
-/// The most relations in one field. Debian 12's longest field has about 1,600. Each relation costs
-/// a solver many times its own length, so the limit on a field's size does not bound memory.
+/// The most relations in one field. Debian 12's longest field has about 1,600. A solver needs many
+/// times more memory for a relation than its text takes, so the limit on a field's size would not
+/// be enough.
 pub const MAX_RELATIONS: usize = 100_000;
 
 /// One version of a package. Its relations are parsed when they are asked for.
@@ -73,7 +74,7 @@ pub struct Build<'a> {
     pub version: Version<'a>,
     /// The `Architecture` field, which may be `all`.
     pub arch: &'a str,
-    /// How it stands to other architectures.
+    /// The `Multi-Arch` field.
     pub multi_arch: MultiArch,
     /// Whether it is Essential or Protected.
     pub protection: Option<Protection>,
@@ -88,7 +89,7 @@ pub struct Build<'a> {
     pub(crate) file: FileFields<'a>,
 }
 
-/// Where a build's file is, and how to know it.
+/// Where a build's file is, and its size and digests.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Download<'a> {
     /// The path below the repository's root.
@@ -297,7 +298,8 @@ fn is_too_long(relations: &[u8]) -> bool {
     relations.len() > MAX_RELATIONS && separators().nth(MAX_RELATIONS).is_some()
 }
 
-/// dpkg keeps packages from before the field was required. In an index, its absence is damage.
+/// Whether the stanza is from dpkg's status, which may still have packages from before
+/// `Architecture` was required. In an index, the field's absence is damage.
 fn may_lack_architecture(stanza: Stanza) -> Result<bool> {
     Ok(stanza.field("Status")?.is_some())
 }

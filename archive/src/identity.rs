@@ -12,13 +12,15 @@ pub(crate) struct FileFields<'a> {
 }
 
 impl Build<'_> {
-    /// Whether `other`, which has the same name and version, is the same build. dpkg's status has
-    /// neither a size nor a digest, so it can be the same as two builds that differ.
+    /// Whether `other`, which has the same name and version, is the same build. A stanza of dpkg's
+    /// status has neither a size nor a digest, so it may count as the same as two builds that
+    /// differ from each other.
     pub fn is_same_build(&self, other: &Build) -> bool {
         self.has_fields_of(other) && self.has_digest_of(other)
     }
 
-    /// Whether all that every apt compares is equal. Recommends and Provides are not among it.
+    /// Whether the fields that every release of apt compares are equal. Recommends, Provides and
+    /// the digests are not among them.
     pub fn has_fields_of(&self, other: &Build) -> bool {
         let size = |build: &Build| {
             let size = str::from_utf8(build.file.size).ok()?.parse::<u64>().ok();

@@ -53,8 +53,9 @@ impl<'a> Stanzas<'a> {
             return None;
         }
         let mut length = block_length(start, &mut visit);
-        // A line of spaces ends a stanza in a file that was typed, and is a sloppy description
-        // in one that was generated. The text after it tells: a new stanza repeats a field.
+        // A line of only spaces may end a stanza, as in a file that was typed, or be inside a
+        // description, as in some vendors' indexes. It is taken as an end if the lines after it
+        // repeat a field of the lines before.
         let (mut names, mut named) = (None::<HashSet<Vec<u8>>>, 0);
         while let Some(after) = after_lines_of_spaces(&start[length..]) {
             let names = names.get_or_insert_default();

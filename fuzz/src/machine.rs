@@ -14,6 +14,8 @@ use crate::planning::{SYSTEM, built_in, exercise, never_internal};
 fn write(root: &Path, path: &str, content: impl AsRef<[u8]>) {
     let path = root.join(path);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
+    // ext4 flushes a file that was truncated, which takes far longer than making a new one.
+    let _ = fs::remove_file(&path);
     fs::write(path, content).unwrap();
 }
 

@@ -32,7 +32,8 @@ pub(super) fn builds<'l, 'a>(
 ) -> impl Iterator<Item = &'l [Listing<'a>]> {
     let versions = listings.chunk_by_mut(|a, b| a.build.version == b.build.version);
     versions.flat_map(|version| {
-        // dpkg's status comes last, and so joins the first build that it fits.
+        // dpkg's status is sorted last, so that its stanza is grouped with the first listed build
+        // that has the same fields.
         version.sort_by_key(|listing| {
             (
                 listing.list.kind == Kind::Status,
@@ -43,7 +44,8 @@ pub(super) fn builds<'l, 'a>(
             let joins = |&first: &usize| {
                 version[first].first == first && version[at].joins(&version[first], system)
             };
-            // apt reads a local file after the status, which has by then joined a repository's build.
+            // apt reads a local `.deb` after the status, so where both fit, the status is grouped
+            // with a repository's build and not with the file.
             let first = (0..at)
                 .filter(joins)
                 .min_by_key(|&first| version[first].list.is_deb());
@@ -55,7 +57,8 @@ pub(super) fn builds<'l, 'a>(
 }
 
 impl<'a> Listing<'a> {
-    /// The listing of a stanza, unless dpkg would refuse its architecture.
+    /// The listing of a stanza; `None` if it is not installed, and dpkg takes no package for its
+    /// architecture.
     pub(super) fn new(
         system: &System,
         build: Build<'a>,
@@ -93,7 +96,8 @@ impl<'a> Listing<'a> {
         if system.is_configured(arch) {
             return Ok(Some(listing));
         }
-        // apt lets such a package serve no other architecture.
+        // A package for an architecture that dpkg is not configured for meets no dependency of
+        // another architecture, as in apt.
         if multi_arch != MultiArch::Same {
             listing.build.multi_arch = MultiArch::No;
         }
@@ -115,7 +119,8 @@ impl<'a> Listing<'a> {
             .into();
         self.installed = is_yes(installed).then_some(State::Configured);
         [self.candidate, self.automatic, self.hold] = [candidate, automatic, hold].map(is_yes);
-        // apt never sends Protected, and sends Essential with all versions if any one has it.
+        // apt never sends `Protected`, and sends `Essential` with all versions if any one has it.
+        // So for an installed package, both are taken from dpkg's status.
         let status = self
             .list
             .status
@@ -138,7 +143,7 @@ impl<'a> Listing<'a> {
     /// Whether this is a second listing of the build that `first` lists.
     fn joins(&self, first: &Self, system: &System) -> bool {
         match self.list.kind {
-            // apt has already joined what belongs together.
+            // In a scenario, apt has already made one stanza of all listings of a build.
             Kind::Scenario => false,
             // dpkg may have recorded no more than the version of a half-installed package.
             Kind::Status if self.installed == Some(State::HalfInstalled) => true,
@@ -150,7 +155,8 @@ impl<'a> Listing<'a> {
         }
     }
 
-    /// The configured variants come in their order, then the plain build, then any other variant.
+    /// The rank of its architecture variant: the configured ones in their order, then the plain
+    /// build, then any other.
     fn variant_rank(&self, system: &System) -> usize {
         let mut variants = system
             .variants

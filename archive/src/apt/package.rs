@@ -29,7 +29,7 @@ pub struct Package<'a> {
 
 /// One build of a package, wherever it is listed.
 pub struct Offer<'a> {
-    /// Its description: dpkg's if it is installed, else that of the list with the top priority.
+    /// Its fields: from dpkg's status if it is installed, else from the list with the top priority.
     pub build: Build<'a>,
     /// Its pin priority.
     pub priority: i32,
@@ -147,7 +147,8 @@ impl System {
         let indexes = same
             .iter()
             .filter(|listing| listing.list.kind != Kind::Status);
-        // An old apt joins files that differ in their digest alone, and then fetches the first.
+        // An old apt takes files that differ only in their digest for one build, and then downloads
+        // the first.
         let same_file = |listing: &&Listing| listing.build.has_digest_of(&same[0].build);
         let source = top_priority(indexes.filter(same_file));
         let installed = same.iter().find(|listing| listing.installed.is_some());
@@ -179,8 +180,8 @@ fn top_priority<'l, 'a>(
 }
 
 impl Package<'_> {
-    /// Whether moving to the offer at `position` is a downgrade. A pin of 1000 or more makes none,
-    /// and neither does another build of the installed version.
+    /// Whether moving to the offer at `position` is a downgrade that apt would refuse. It is none
+    /// if a pin gives the offer 1000 or more, or if that is another build of the installed version.
     pub fn is_downgrade(&self, position: usize) -> bool {
         let offer = &self.offers[position];
         let is_newer = |installed: usize| {
@@ -198,7 +199,8 @@ impl Package<'_> {
 }
 
 impl<'a> Offer<'a> {
-    /// The stanza that says where the file is. dpkg's status does not.
+    /// The build as its list describes it, with the file's path and digest, which dpkg's status
+    /// lacks.
     pub fn listed(&self) -> Result<Option<Build<'a>>> {
         match self.listed {
             Some(stanza) if stanza.is(self.build.stanza) => Ok(Some(self.build.clone())),

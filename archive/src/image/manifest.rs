@@ -128,7 +128,7 @@ fn json<T: DeserializeOwned>(store: &Store, path: &str) -> Result<Option<T>, Str
             let text = store.spool.get(&range).map_err(|cause| cause.to_string())?;
             serde_json::from_slice(&text).map_err(|cause| cause.to_string())
         }
-        Some(Blob::Unreadable(cause)) => Err(cause),
+        Some(Blob::Unreadable(cause)) => Err(format!("it is damaged or not JSON ({cause})")),
         Some(_) => Err("it is not JSON".into()),
     };
     parse().map_err(|cause: String| format!("{path}: {cause}"))

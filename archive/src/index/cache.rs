@@ -28,10 +28,11 @@ const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), " 3");
 /// A smaller file is scanned in less time than its cache takes to open.
 const WORTH_CACHING: u64 = 64 << 10;
 
-/// More seconds than the coarsest file system's time stamps cannot tell apart.
+/// The seconds after a file's last change during which another write might not move its time
+/// stamps. The coarsest file systems count in steps of two.
 const SETTLING_TIME: i64 = 3;
 
-/// Tells a table from the other files of its folder.
+/// The magic number that tells a table from the other files of its folder.
 const MARK: u64 = u64::from_le_bytes(*b"gpusolve");
 
 const TRAILER: usize = 6 * 8;
@@ -82,9 +83,10 @@ fn load_or_store(
     Ok(index)
 }
 
-/// Any write moves a file's change time, which no program can set back. That fails only for a
-/// second write within one tick of the clock, and on images whose times are all zero: for a file
-/// that is so young or so old, the content is part of the key.
+/// The key that a cached table must have to be that of this file. It is normally made from metadata
+/// alone, since any write moves the change time, and no program can set that back. The content is
+/// hashed too where that time proves nothing: if it is within [`SETTLING_TIME`] of now, or zero, as
+/// in some images.
 fn key(metadata: &Metadata, now: SystemTime, content: &[u8]) -> u64 {
     let now = now
         .duration_since(UNIX_EPOCH)

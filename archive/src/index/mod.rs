@@ -50,14 +50,16 @@ impl Index {
         &self.document
     }
 
-    /// The stanzas of the package `name`, and once in billions of lookups one of another package.
+    /// The stanzas of the package `name`. The table holds only hashes of names, so a very rare
+    /// collision adds another package's stanza, and callers compare the name.
     pub(crate) fn stanzas_of(&self, name: &str) -> impl Iterator<Item = Stanza<'_>> + use<'_> {
         self.table.find(name, Role::Package).filter_map(|offset| {
             Stanzas::new(&self.document, self.document.bytes().get(offset..)?).next()
         })
     }
 
-    /// The packages that provide `name` in some version, with repeats and as rare strays.
+    /// The packages that provide `name` in some version. One may be repeated, and a very rare hash
+    /// collision adds one that does not provide it.
     pub(crate) fn providers_of(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
         (self.table.find(name, Role::Provider)).filter_map(|offset| self.name_at(offset))
     }

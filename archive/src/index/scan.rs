@@ -132,8 +132,8 @@ pub(super) fn first_package(mut lines: &[u8]) -> Option<&[u8]> {
     None
 }
 
-/// Text without a final newline was either saved by an editor or cut off. It was cut off if its
-/// last stanza lacks something that the first shows this index to have.
+/// Checks an index that has no final newline, which was either saved so by an editor or cut off. It
+/// counts as cut off if its last stanza lacks a usual field that its first stanza has.
 fn check_end(document: &Document) -> Result<()> {
     const USUAL: [&str; 5] = ["Version", "Architecture", "Filename", "Size", "SHA256"];
     let shares = document.stanzas().split(SHARE);

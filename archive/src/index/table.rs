@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::bytes::Bytes;
 
-/// What a stanza is to a name.
+/// How a stanza relates to a name: it has it, provides it, or replaces it.
 #[derive(Clone, Copy)]
 pub(super) enum Role {
     Package,
@@ -20,7 +20,8 @@ pub(super) enum Role {
 }
 
 impl Role {
-    /// The bit that tells a package's own entry from the others. Their hashes tell those apart.
+    /// The bit that tells a package's own entry from a provider's or a replacer's. Those two differ
+    /// in the seed of their hash.
     fn bit(self) -> u32 {
         u32::from(!matches!(self, Self::Package))
     }

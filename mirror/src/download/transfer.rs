@@ -159,14 +159,14 @@ impl Transfer<'_> {
         let mut may_start_over = true;
         loop {
             let result = self.complete(reassembly, source, disk_failure, &mut strategy);
-            let failure =
-                match result.and_then(|()| reassembly.check(self.store).map_err(disk_failure)) {
-                    Ok(Ok(())) => return Ok(()),
-                    Ok(Err(_)) if reassembly.looks_like_html() => Wrong.at(source, HTML),
-                    Ok(Err(cause)) => Wrong.at(source, format_args!("wrong bytes: {cause}")),
-                    Err(failure) if failure.kind == Wrong => failure,
-                    Err(failure) => return Err(failure),
-                };
+            let result = result.and_then(|()| reassembly.check(self.store).map_err(disk_failure));
+            let failure = match result {
+                Ok(Ok(())) => return Ok(()),
+                Ok(Err(_)) if reassembly.looks_like_html() => Wrong.at(source, HTML),
+                Ok(Err(cause)) => Wrong.at(source, format_args!("wrong bytes: {cause}")),
+                Err(failure) if failure.kind == Wrong => failure,
+                Err(failure) => return Err(failure),
+            };
             reassembly.clear().map_err(disk_failure)?;
             if !std::mem::take(&mut strategy.is_from_pieces) || !std::mem::take(&mut may_start_over)
             {

@@ -61,6 +61,15 @@ fn each_link_of_a_broken_chain_has_the_cause_and_a_short_explanation() {
 }
 
 #[test]
+fn a_version_that_needs_another_of_its_own_package_has_a_cause() {
+    let checked = check(&system("a 1; Provides: v \n a 2; Depends: v"), &[]).unwrap();
+    assert_eq!(
+        checked.broken[0].refusal.causes,
+        [Step::OneVersion("a".into())]
+    );
+}
+
+#[test]
 fn a_small_pigeonhole_is_refuted_by_search() {
     let refusal = plan(&synthetic::pigeonhole(5), &["flock"]).unwrap_err();
     // Six needs, and a conflict for each pair of pigeons in each hole.

@@ -43,7 +43,16 @@ impl<'d, 'a> Derivation<'d, 'a> {
         };
         let mut wishes: Vec<_> = self.groups.iter().filter_map(origin).collect();
         wishes.dedup();
-        let clashes = self.version_clashes();
+        let mut clashes = self.version_clashes(false);
+        // Where nothing else is to blame, a version needs what only another of its own package has.
+        if clashes.is_empty()
+            && self
+                .groups
+                .iter()
+                .all(|own| self.is_dependency(own) || self.is_root(own))
+        {
+            clashes = self.version_clashes(true);
+        }
         Refusal {
             wishes,
             steps: [self.steps(), clashes.clone()].concat(),
@@ -246,8 +255,9 @@ impl<'d, 'a> Derivation<'d, 'a> {
         Some((number, target, label))
     }
 
-    /// A step for each package of which two others ask different versions.
-    fn version_clashes(&self) -> Vec<Step> {
+    /// A step for each package of which two others ask different versions. One that has rules of
+    /// its own counts only with `all`.
+    fn version_clashes(&self, all: bool) -> Vec<Step> {
         let universe = self.describer.universe;
         let mut asked = HashMap::<_, Vec<(&Group, Span)>>::default();
         let mut steps = Vec::new();
@@ -272,7 +282,7 @@ impl<'d, 'a> Derivation<'d, 'a> {
                 let has_own_rules = own.any(|&number| {
                     !matches!(self.rule(&self.groups[number]), Rule::Architectures(..))
                 });
-                if !has_own_rules && earlier.iter().any(clashes) {
+                if (all || !has_own_rules) && earlier.iter().any(clashes) {
                     steps.push(Step::OneVersion(universe.label(span.package)));
                 }
                 earlier.push((group, span));

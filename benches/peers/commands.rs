@@ -9,9 +9,8 @@ use crate::{Options, Peer, Race, quoted};
 
 const APT: &str = "APT_CONFIG=workstation/apt.conf apt-get -oDebug::NoLocking=1 -y";
 
-/// A process for each core checks a share of the pool.
-const RHASH: &str =
-    "cd origin && split -n r/$(nproc) --filter='rhash --sha256 -c - &' ../pool.sums | cat";
+/// Processes on all cores hash the pool's files.
+const RHASH: &str = "cd pool && echo *.deb | xargs -P$(nproc) -n500 rhash --sha256";
 
 pub fn races(options: &Options, scratch: &Path) -> Vec<Race> {
     let size = match options.bench {
@@ -71,7 +70,15 @@ fn on_a_site(folder: &Path, size: Size) -> Vec<Race> {
         race(name, &on("check --no-cache", index, ""), peer)
     };
     let apt = |arguments: &str| peer("apt", "apt-get", &format!("{APT} {arguments}"));
-    let rhash = || peer("rhash", "rhash", RHASH);
+    // gpusolve leaves uncached files uncached, so the first round, which is not timed, reads them.
+    let on_the_pool = |name, ours: &str| {
+        let warm = format!("[ -e '{name}' ] || cat pool/*.deb | wc -c >'{name}'");
+        race(
+            name,
+            &format!("{{ {warm}; }} && {ours}"),
+            peer("rhash", "rhash", RHASH),
+        )
+    };
     let last = format!("p{} p{}", size.packages - 3, size.packages - 2);
     let repository = "--arch amd64 --repo \"[trusted=yes] file:$PWD/distribution ./\"";
     let pinned = format!(
@@ -165,24 +172,14 @@ fn on_a_site(folder: &Path, size: Size) -> Vec<Race> {
                 &Vec::from_iter(matches.iter().map(String::as_str)),
             ),
         ),
-        race(
+        on_the_pool(
             "Fetch, with nothing to do",
             "$GPUSOLVE fetch pool.lock --pool pool",
-            rhash(),
         ),
-        race(
+        on_the_pool(
             "Verify a release",
             "$GPUSOLVE verify --trusted pool/Release",
-            rhash(),
         ),
-        race(
-            "Hash small files",
-            "cd origin && $GPUSOLVE hash *.deb",
-            peer(
-                "rhash",
-                "rhash",
-                "cd origin && echo *.deb | xargs -P$(nproc) -n500 rhash --sha256",
-            ),
-        ),
+        on_the_pool("Hash small files", "cd pool && $GPUSOLVE hash *.deb"),
     ]
 }

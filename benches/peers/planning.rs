@@ -160,12 +160,13 @@ fn on_a_system(options: &Options, scratch: &Path) -> Vec<Race> {
     races.push(Race {
         name: "Check all of that system's lists".into(),
         ours: format!("$GPUSOLVE check --root {}", quoted(&root)),
-        // libsolv knows nothing of multiarch, so it checks each architecture alone.
+        // libsolv knows nothing of multiarch, so it checks each architecture alone. On several suites
+        // that takes minutes, so the ratio is only a lower bound.
         peers: vec![Peer {
-            name: "libsolv",
+            name: "libsolv, stopped after 20 s",
             program: "installcheck",
             command: format!(
-                "echo -n {architectures} | xargs -d, -P0 -I@ sh -c \"installcheck @ {lists}/*binary-@_Packages\""
+                "echo -n {architectures} | xargs -d, -P0 -I@ sh -c \"timeout 20 installcheck @ {lists}/*binary-@_Packages\""
             ),
         }],
         statuses: &[0, 1, 123],

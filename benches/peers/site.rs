@@ -79,7 +79,7 @@ pub fn write(folder: &Path, size: Size) {
 fn write_pool(folder: &Path, count: usize) {
     let (pool, mut rng) = (folder.join("origin"), fastrand::Rng::with_seed(1));
     fs::create_dir(&pool).unwrap();
-    let (mut index, mut sums) = (String::new(), String::new());
+    let mut index = String::new();
     for number in 0..count {
         let mut bytes = vec![0; rng.usize(1000..100_000)];
         rng.fill(&mut bytes);
@@ -89,11 +89,9 @@ fn write_pool(folder: &Path, count: usize) {
         );
         let own = format!("Package: f{number}\nVersion: 1\nArchitecture: all\nFilename: {name}");
         writeln!(index, "{own}\nSize: {}\nSHA256: {digest}\n", bytes.len()).unwrap();
-        writeln!(sums, "{digest}  {name}").unwrap();
         fs::write(pool.join(name), bytes).unwrap();
     }
     fs::write(pool.join("Packages"), index).unwrap();
-    fs::write(folder.join("pool.sums"), sums).unwrap();
     let repository = "--repo \"[trusted=yes] file:$PWD/origin ./\" --arch amd64";
     let fill = format!(
         "$GPUSOLVE plan 'f*' {repository} --lock pool.lock && $GPUSOLVE fetch pool.lock --pool pool"

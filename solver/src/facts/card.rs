@@ -1,6 +1,6 @@
 //! A GPU that a plan must work on.
 
-use super::Series;
+use super::numbers::Series;
 
 /// One model of GPU.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

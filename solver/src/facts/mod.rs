@@ -18,8 +18,8 @@ pub use card::{Card, Market, PciId};
 pub use numbers::{DriverVersion, Series};
 pub(crate) use part::{CudaKind, DriverKind, Part};
 pub use part::{Module, Release, Stack};
-use reading::{Reading, is_branch, without_epoch};
-pub(crate) use reading::{branch_in, is_later_branch};
+use reading::{Reading, without_epoch};
+pub(crate) use reading::{branch_in, is_later_branch, stem_and_variant};
 use rows::{Amdgpu, Generation, Jetson, Library, SharedFiles};
 pub(crate) use rows::{Role, RoleChoice};
 use template::{Captures, Text};
@@ -208,16 +208,4 @@ pub(crate) fn series_of_version(build: &Build) -> Option<Series> {
         major,
         minor: numbers.next().and_then(|minor| minor.parse().ok()),
     })
-}
-
-/// A driver package's name, split into the words that say which part it is, and those that say
-/// which branch, flavour and kind of module. Packages with one stem are counterparts.
-pub(crate) fn stem_and_variant(name: &str) -> (String, Vec<&str>) {
-    let mut has_branch = false;
-    let (variant, stem): (Vec<_>, Vec<_>) = name.split('-').partition(|word| {
-        // In a kernel release, a later word of three digits is no branch.
-        matches!(*word, "open" | "server" | "tesla" | "legacy")
-            || is_branch(word) && !std::mem::replace(&mut has_branch, true)
-    });
-    (stem.join("-"), variant)
 }

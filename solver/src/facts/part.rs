@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::{DriverVersion, Series};
+use super::numbers::{DriverVersion, Series};
 
 /// A build's part in a GPU stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

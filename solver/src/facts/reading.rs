@@ -3,8 +3,9 @@
 use gpusolve_archive::{Build, RelationKind};
 use serde::Deserialize;
 
+use super::numbers::Series;
+use super::part::{CudaKind, DriverKind, Module, Part, Release};
 use super::template::{Captures, Template, Text};
-use super::{CudaKind, DriverKind, Module, Part, Release, Series, stem_and_variant};
 
 /// NVIDIA's first packages were for CUDA 5. In `libgloo-cuda-0`, the number is a library's.
 const FIRST_CUDA: u16 = 5;
@@ -66,8 +67,20 @@ pub(crate) fn branch_in(name: &str) -> Option<u16> {
 }
 
 /// `535`, or Debian's `390xx`.
-pub(super) fn is_branch(word: &str) -> bool {
+fn is_branch(word: &str) -> bool {
     matches!(word.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', rest @ ..] if matches!(rest, b"" | b"xx"))
+}
+
+/// A driver package's name, split into the words that say which part it is, and those that say
+/// which branch, flavour and kind of module. Packages with one stem are counterparts.
+pub(crate) fn stem_and_variant(name: &str) -> (String, Vec<&str>) {
+    let mut has_branch = false;
+    let (variant, stem): (Vec<_>, Vec<_>) = name.split('-').partition(|word| {
+        // In a kernel release, a later word of three digits is no branch.
+        matches!(*word, "open" | "server" | "tesla" | "legacy")
+            || is_branch(word) && !std::mem::replace(&mut has_branch, true)
+    });
+    (stem.join("-"), variant)
 }
 
 impl Reading {

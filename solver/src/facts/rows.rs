@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
+use super::numbers::{DriverVersion, Series};
+use super::part::Module;
 use super::template::Templates;
-use super::{DriverVersion, Module, Series};
 
 /// What cards of one compute capability need.
 #[derive(Clone, Deserialize)]

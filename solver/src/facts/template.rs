@@ -6,7 +6,7 @@
 
 use serde::Deserialize;
 
-use super::DriverVersion;
+use super::numbers::DriverVersion;
 
 /// What templates have read so far.
 #[derive(Clone, Copy, Default)]

@@ -4,8 +4,9 @@
 //! at most one of its members fails; if that is refuted in turn, by "at most two", and so on.
 
 use foldhash::{HashMap, HashSet};
+use varisat::Lit;
 
-use super::{Engine, Lit, Unsatisfiable};
+use super::engine::{Engine, Unsatisfiable};
 
 /// Counts failed wishes, one column of a sequential counter at a time.
 struct Counter {

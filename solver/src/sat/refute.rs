@@ -1,6 +1,9 @@
 //! Whether some literals can hold together: a short search that learns from conflicts, and then varisat.
 
-use super::{Engine, Lit, oracle};
+use varisat::Lit;
+
+use super::engine::Engine;
+use super::oracle;
 
 /// The search gives way to varisat after this many assignments, and this many more for each
 /// variable. That is about what it costs to hand a formula over.

@@ -6,8 +6,10 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::needs::{Groups, needs_of};
-use super::{BuildId, PackageId, Strength, Universe};
+use super::ids::{BuildId, PackageId};
+use super::need::{Groups, Strength};
+use super::packages::Universe;
+use super::resolve::needs_of;
 
 impl Universe<'_> {
     /// Loads every package, and reads what each provides.

@@ -2,7 +2,8 @@
 
 use std::ops::Not;
 
-use super::{BuildId, Selection, Span};
+use super::ids::{BuildId, Span};
+use super::selection::Selection;
 
 /// Something that is true or false of a state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

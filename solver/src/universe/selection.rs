@@ -1,6 +1,8 @@
 //! A state of the system: at most one build of each package.
 
-use super::{BuildId, PackageId, Paged, Span, Universe};
+use super::ids::{BuildId, PackageId, Span};
+use super::packages::Universe;
+use super::paged::Paged;
 
 #[derive(Clone, Default)]
 pub(crate) struct Selection(Paged<BuildId>);

@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use super::LONG_RUN;
 use crate::error::Error;
 use crate::installable::{Graph, Proof, Proofs, Witness};
 use crate::universe::{BuildId, Span};
+
+/// From this many versions in a row, all share a search and an explanation. Fewer each deserve their own.
+pub(super) const LONG_RUN: usize = 4;
 
 /// For this many waves of searches, a build waits for the verdicts on what it depends on.
 const PATIENT_WAVES: usize = 6;

@@ -17,9 +17,7 @@ use crate::request::Wish;
 use crate::rules::{Breadth, Goal, Scope};
 use crate::universe::{BuildId, Span, Universe};
 use explain::Explainer;
-
-/// From this many versions in a row, all share a search and an explanation. Fewer each deserve their own.
-const LONG_RUN: usize = 4;
+use judge::LONG_RUN;
 
 /// Where the background is more than this many times as large as what is checked, only what that
 /// reaches of it is read. Otherwise all cores read everything.

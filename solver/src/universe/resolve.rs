@@ -1,34 +1,14 @@
 //! Which builds meet a relation, by Debian Policy and the multiarch rules.
 
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 
-use foldhash::HashMap;
 use gpusolve_archive::{
     ArchQualifier, Group, MultiArch, Protection, Relation, RelationKind, Result,
 };
 
-use super::{BuildId, PackageId, Span, Universe};
-
-/// A group of alternatives, and the builds that meet it, in the order in which apt tries them.
-pub(crate) struct Need<'a> {
-    pub(crate) group: Group<'a>,
-    pub(crate) spans: Arc<[Span]>,
-}
-
-/// Whether a plan must meet a [`Need`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Strength {
-    Required,
-    Recommended,
-}
-
-/// A build, and one name that it provides.
-pub(crate) type Provision<'a> = (BuildId, Relation<'a>);
-
-/// The builds that meet a group, by its text and the address of the name of the architecture that
-/// asks: `libc6 (>= 2.34)` recurs by thousands.
-pub(super) type Groups<'a> = HashMap<(&'a str, usize), Arc<[Span]>>;
+use super::ids::{BuildId, PackageId, Span};
+use super::need::{Groups, Need, Provision, Strength};
+use super::packages::Universe;
 
 /// The needs of a build whose package has the architecture `arch`. `find` adds the builds that meet a relation.
 pub(super) fn needs_of<'a>(

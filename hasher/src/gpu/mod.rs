@@ -81,7 +81,8 @@ impl Gpu {
             required_limits: wgpu::Limits {
                 max_buffer_size: most.max_buffer_size,
                 max_storage_buffer_binding_size: most.max_storage_buffer_binding_size,
-                ..wgpu::Limits::downlevel_defaults()
+                // An old driver may fall short of the default limits for drawing, which we never do.
+                ..wgpu::Limits::downlevel_defaults().or_worse_values_from(&most)
             },
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()

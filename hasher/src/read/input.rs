@@ -9,6 +9,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use rustix::io::Errno;
+
 use super::file::{Fault, Location, Stamp};
 use super::mapped_file::MappedFile;
 use super::mapping::{Guarded, Mapping};
@@ -221,11 +223,19 @@ pub fn read_whole(
 ) -> Result<(), Fault> {
     let length = stamp.length as usize;
     let file = waits.during(0, || location.open()).0?;
-    let (read, waited) = waits.during(length, || read_exactly(&file, 0, length, true, buffer));
-    // A read that waited found the file uncached, and it is left that way.
-    if waited {
-        page_cache::evict(&file, 0..stamp.length);
-    }
+    let read = match page_cache::read_cached(&file, &mut buffer[..=length]) {
+        Ok(count) if count == length => Ok(()),
+        attempt => {
+            let (read, waited) =
+                waits.during(length, || read_exactly(&file, 0, length, true, buffer));
+            // An uncached file is left that way. Where the file system cannot say, a wait shows it.
+            if waited || attempt == Err(Errno::AGAIN) {
+                waits.note();
+                page_cache::evict(&file, 0..stamp.length);
+            }
+            read
+        }
+    };
     if confirm || read.is_err() {
         stamp.confirm(&file)?;
     }

@@ -1,12 +1,13 @@
 //! What the page cache holds of a file, and asking it to fetch or to evict a part.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, IoSliceMut};
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use rustix::fs::{Advice, fadvise};
+use rustix::io::{ReadWriteFlags, preadv2};
 
 use crate::system::{self, page_size};
 
@@ -81,6 +82,17 @@ fn read_waits(file: &File, offset: u64) -> bool {
     );
     wait_for(file, offset);
     system::wait_count() != before
+}
+
+/// Reads as much of the start of `file` as the page cache holds. It fails with `AGAIN` if that is
+/// nothing, and otherwise on a file system that cannot tell, such as NFS.
+pub fn read_cached(file: &File, buffer: &mut [u8]) -> rustix::io::Result<usize> {
+    preadv2(
+        file,
+        &mut [IoSliceMut::new(buffer)],
+        0,
+        ReadWriteFlags::NOWAIT,
+    )
 }
 
 /// Asks storage for `range`, in order, without waiting for it.

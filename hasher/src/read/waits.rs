@@ -38,6 +38,11 @@ impl Waits {
         self.any
     }
 
+    /// Counts a wait that is known by other means.
+    pub(super) fn note(&mut self) {
+        self.any |= self.count.is_some();
+    }
+
     /// Makes a `call` that copies up to `bytes`, and says whether it waited. Linux is asked only
     /// after a slow call, since asking costs a tenth as much as reading a tiny file.
     pub(super) fn during<T>(&mut self, bytes: usize, call: impl FnOnce() -> T) -> (T, bool) {

@@ -19,7 +19,8 @@ fn seconds_worth_a_start() -> f64 {
 /// Which hardware hashes.
 pub enum Backend {
     /// The CPU, joined by a hardware GPU for as long as that raises the total rate. A run never
-    /// waits for the driver, so see [`exit_if_driver_is_busy`](crate::exit_if_driver_is_busy).
+    /// waits for the driver, whose thread may outlive it. So end the process with `_exit`: the
+    /// driver's exit handlers may wait for that thread, or free what it is using.
     Auto,
     /// The CPU alone.
     Cpu,

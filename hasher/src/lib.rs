@@ -72,7 +72,7 @@ pub use gpu::{Adapter, AdapterKind, Gpu, Stages, Tuning, Upload};
 pub use hasher::{Hashed, Hasher};
 pub use limits::LimitError;
 pub use read::Fault;
-pub use schedule::{Progress, exit_if_driver_is_busy};
+pub use schedule::Progress;
 pub use simulated::{Failure, Simulated};
 pub use store::Store;
 pub use stream::Sha256Stream;

@@ -84,9 +84,3 @@ pub fn thread_time() -> Duration {
     };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
-
-/// Ends the process without running any library's exit handlers.
-pub fn exit_at_once(status: u8) -> ! {
-    // SAFETY: the call takes no pointer, and does not return.
-    unsafe { libc::_exit(status.into()) }
-}

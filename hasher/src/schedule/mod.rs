@@ -29,7 +29,7 @@ mod worker;
 use budget::Budget;
 use context::Context;
 pub use context::{Caller, Progress, ReadMode};
-pub use offload::{GpuSource, Policy, exit_if_driver_is_busy};
+pub use offload::{GpuSource, Policy};
 use queue::Queue;
 use scheduler::Scheduler;
 use task::Tasks;

@@ -5,16 +5,14 @@
 //! in use.
 
 use std::collections::VecDeque;
-use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crate::accelerator::{Accelerator, GpuError, Open, Part, Staging};
 use crate::sha256::State;
-use crate::system;
 
 /// A quarter of the staging areas, and at least this many, are handed out at first, so that a slow
 /// GPU is noticed before it holds much work.
@@ -24,20 +22,6 @@ const MIN_AREAS: usize = 4;
 /// this. No batch is quicker than one lane's time for one link, about 2.5 ms on a large card, so
 /// batches of this length spread that cost well.
 const BATCH_TIME: Duration = Duration::from_millis(20);
-
-/// How many driver threads have not ended.
-static RUNNING: AtomicUsize = AtomicUsize::new(0);
-
-/// Ends the process with `status` if a thread is still starting or stopping a GPU, and otherwise
-/// returns. Call it last in `main`: an ordinary exit runs the driver's exit handlers, which may
-/// wait for that thread, or free what it is using.
-pub fn exit_if_driver_is_busy(status: u8) {
-    if RUNNING.load(Ordering::SeqCst) > 0 {
-        // The caller has reported any failure to write its output.
-        let _ = std::io::stdout().flush();
-        system::exit_at_once(status);
-    }
-}
 
 /// A part that the GPU has hashed, with the end state of each piece.
 pub struct Done {
@@ -82,15 +66,6 @@ pub fn start(
     bytes: u64,
     events: Sender<Event>,
 ) -> Result<(Driver, JoinHandle<()>), GpuError> {
-    struct Running;
-    impl Drop for Running {
-        fn drop(&mut self) {
-            RUNNING.fetch_sub(1, Ordering::SeqCst);
-        }
-    }
-    RUNNING.fetch_add(1, Ordering::SeqCst);
-    let running = Running;
-
     let ((parts, filled), wanted) = (channel(), Arc::<AtomicBool>::default());
     let driver = Driver {
         parts,
@@ -99,7 +74,6 @@ pub fn start(
     let thread = std::thread::Builder::new()
         .name("gpu".into())
         .spawn(move || {
-            let _running = running;
             // The receiver is gone once the run has ended.
             let send = |event| _ = events.send(event);
             match open(bytes) {

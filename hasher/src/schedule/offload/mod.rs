@@ -12,7 +12,6 @@ mod supervisor;
 
 use std::time::Instant;
 
-pub use driver::exit_if_driver_is_busy;
 pub use state::Offload;
 pub use supervisor::supervise;
 

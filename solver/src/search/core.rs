@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::encoding::Encoding;
+use super::mentions::Mentions;
 use crate::error::Error;
 use crate::rules::{Rule, Rules};
 use crate::sat::{Engine, Lit};
@@ -85,22 +86,15 @@ pub(crate) fn minimal<'a>(
     let mut all = Selectors::new(universe, rules, &Vec::from_iter(0..count));
     let numbers = all.refute((0..count).rev()).ok_or_else(failure)?;
     let mut selectors = Selectors::new(universe, rules, &numbers);
-    let mut by_package = HashMap::<_, Vec<_>>::default();
-    for (position, &number) in numbers.iter().enumerate() {
-        for (span, _) in rules.spans(number) {
-            let positions = by_package.entry(span.package).or_default();
-            positions.extend(Some(position).filter(|_| positions.last() != Some(&position)));
-        }
-    }
-    let builds: Vec<_> = by_package
-        .keys()
-        .flat_map(|&package| universe.all(package).builds())
+    let mentions = Mentions::new(rules, &numbers);
+    let builds: Vec<_> = (mentions.packages())
+        .flat_map(|package| universe.all(package).builds())
         .collect();
     let mut shrinking = Shrinking {
         universe,
         rules,
         numbers: &numbers,
-        by_package,
+        mentions,
         verdicts: vec![None; numbers.len()],
     };
     let mut order: Vec<_> = (0..numbers.len()).collect();
@@ -145,7 +139,7 @@ struct Shrinking<'s, 'a> {
     universe: &'s Universe<'a>,
     rules: &'s Rules<'a>,
     numbers: &'s [usize],
-    by_package: HashMap<PackageId, Vec<usize>>,
+    mentions: Mentions,
     /// For each rule, whether the contradiction needs it, once that is known.
     verdicts: Vec<Option<bool>>,
 }
@@ -167,19 +161,18 @@ impl Shrinking<'_, '_> {
             match step {
                 Step::Undo(package, build) => drop(state.set(package, build)),
                 Step::Try(package, build) => {
-                    let numbers = &self.by_package[&package];
-                    if numbers
-                        .iter()
-                        .all(|&number| self.verdicts[number].is_some())
-                    {
+                    steps.push(Step::Undo(package, state.set(package, build)));
+                    let numbers = self.mentions.at_risk(package, &state);
+                    if numbers.clone().all(|own| self.verdicts[own].is_some()) {
                         continue;
                     }
-                    steps.push(Step::Undo(package, state.set(package, build)));
-                    let mut broken = (numbers.iter().copied()).filter(|&number| {
+                    let mut broken = numbers.filter(|&number| {
                         self.verdicts[number] != Some(false)
                             && self.rules.is_broken(self.numbers[number], &state)
                     });
-                    if let (Some(only), None) = (broken.next(), broken.next())
+                    let first_two = (broken.next(), broken.next());
+                    drop(broken);
+                    if let (Some(only), None) = first_two
                         && self.verdicts[only].is_none()
                     {
                         self.mark(only, &mut steps);

@@ -4,6 +4,7 @@
 mod choose;
 pub(crate) mod core;
 mod encoding;
+mod mentions;
 mod optimise;
 mod walk;
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 use varisat::Lit;
 
 use super::dead_ends::DeadEnds;
-use super::oracle::{self, Question};
+use super::oracle;
 use super::trail::Trail;
 
 /// The clauses cannot all hold.
@@ -99,9 +99,7 @@ impl Engine {
 
     /// Whether varisat finds that the clauses before the ranking hold with the values chosen so far.
     pub(crate) fn certifies_choices(&self) -> bool {
-        let question = Question::new(&self.trail, self.unranked_clauses);
-        let values = question.values_in(&self.trail);
-        matches!(question.solve(&values, None), Some(Ok(_)))
+        oracle::accepts_values(&self.trail, self.unranked_clauses)
     }
 
     /// Whether varisat finds that `assumptions` cannot hold together, or has no time to say otherwise.

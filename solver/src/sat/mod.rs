@@ -103,6 +103,26 @@ mod tests {
         }
     }
 
+    #[test]
+    fn varisat_accepts_just_the_choices_that_extend_to_a_model() {
+        let (mut rng, mut refused) = (fastrand::Rng::with_seed(4), 0);
+        for _ in 0..500 {
+            let (mut engine, lits, mut models) = random_formula(&mut rng);
+            if engine.is_broken() {
+                continue;
+            }
+            engine.begin_ranking();
+            engine.choose(lits[0]);
+            for lit in &lits {
+                let value = engine.value(*lit);
+                models.retain(|m| value.is_none_or(|own| own == (m >> lit.index() & 1 == 1)));
+            }
+            assert_eq!(engine.certifies_choices(), !models.is_empty());
+            refused += usize::from(models.is_empty());
+        }
+        assert!(refused > 0);
+    }
+
     /// Nine pigeons do not fit in eight holes, which takes more search than is tried without varisat.
     #[test]
     fn varisat_decides_a_hard_question() {

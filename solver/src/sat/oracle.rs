@@ -7,6 +7,8 @@ use varisat::{CnfFormula, ExtendFormula, Lit, Solver, Var};
 
 use super::trail::Trail;
 
+const INFALLIBLE: &str = "varisat fails only when it writes a proof";
+
 /// Literals of a model, or some assumptions that cannot hold together.
 pub(super) type Verdict = Result<Vec<Lit>, Vec<Lit>>;
 
@@ -26,9 +28,23 @@ pub(super) fn solve(
     Question::new(trail, trail.clause_count()).solve(&Vec::from_iter(open), deadline)
 }
 
+/// Whether varisat finds that the first `count` clauses hold with the values that `trail` has.
+pub(super) fn accepts_values(trail: &Trail, count: usize) -> bool {
+    let question = Question::new(trail, count);
+    let mut solver = Solver::new();
+    // With the values first, varisat checks each clause as it comes, and need not store it.
+    for (number, variable) in question.variables.iter().enumerate() {
+        if let Some(value) = trail.value(variable.positive()) {
+            solver.add_clause(&[Lit::from_index(number, value)]);
+        }
+    }
+    solver.add_formula(&question.formula);
+    solver.solve().expect(INFALLIBLE)
+}
+
 /// Clauses, without the variables that are fixed. Most versions are ruled out from the start, and
 /// varisat takes time for each variable up to the highest. So the others are numbered anew.
-pub(super) struct Question {
+struct Question {
     formula: CnfFormula,
     /// The new number of each variable, and the other way round.
     numbers: Vec<Option<u32>>,
@@ -37,7 +53,7 @@ pub(super) struct Question {
 
 impl Question {
     /// The first `count` clauses.
-    pub(super) fn new(trail: &Trail, count: usize) -> Self {
+    fn new(trail: &Trail, count: usize) -> Self {
         let mut question = Self {
             formula: CnfFormula::new(),
             numbers: vec![None; trail.variable_count()],
@@ -63,29 +79,15 @@ impl Question {
         Lit::from_index(*number as usize, lit.is_positive())
     }
 
-    /// The true literals of `trail` whose variables the clauses have.
-    pub(super) fn values_in(&self, trail: &Trail) -> Vec<Lit> {
-        let assigned = trail.assigned().iter().copied();
-        assigned
-            .filter(|lit| self.numbers[lit.index()].is_some())
-            .collect()
-    }
-
     /// Each question has a solver of its own: in varisat 0.2.2, a failed call leaves marks behind, and
     /// a later core may then lack a member.
-    pub(super) fn solve(
-        mut self,
-        assumptions: &[Lit],
-        deadline: Option<Instant>,
-    ) -> Option<Verdict> {
+    fn solve(mut self, assumptions: &[Lit], deadline: Option<Instant>) -> Option<Verdict> {
         let assumptions: Vec<_> = assumptions.iter().map(|&lit| self.renumber(lit)).collect();
         let run = move || {
             let mut solver = Solver::new();
             solver.add_formula(&self.formula);
             solver.assume(&assumptions);
-            solver
-                .solve()
-                .expect("varisat fails only when it writes a proof");
+            solver.solve().expect(INFALLIBLE);
             let own = |lit: &Lit| self.variables[lit.index()].lit(lit.is_positive());
             match solver.failed_core() {
                 Some(core) => Err(core.iter().map(own).collect()),

@@ -13,7 +13,7 @@ use super::witness::Witness;
 use crate::error::Error;
 use crate::rules::{Rule, Rules};
 use crate::search::core;
-use crate::universe::{BuildId, Need, PackageId, Span, Term};
+use crate::universe::{BuildId, PackageId, Span, Term};
 
 /// Rules that cannot all hold. A [`Rule::Request`] counts through the wanted runs, and then the base.
 pub(crate) type Proof<'a> = Arc<Rules<'a>>;
@@ -44,22 +44,13 @@ impl<'a> Proofs<'a> {
             return false;
         };
         let mut rules = Rules::default();
-        add_need(graph, build, need, &mut rules);
+        rules.add_need(graph.universe, build, need);
         for &span in need.spans.iter() {
             rules.add(Rule::Broken(span), [Term::outside(span)]);
         }
         self.insert(graph.universe.only(build), &rules.into());
         true
     }
-}
-
-fn add_need<'a>(graph: &Graph, build: BuildId, need: &Need<'a>, rules: &mut Rules<'a>) {
-    let alternatives = need.spans.iter().copied().map(Term::within);
-    let absent = Term::outside(graph.universe.only(build));
-    rules.add(
-        Rule::Depends(build, need.group),
-        [absent].into_iter().chain(alternatives),
-    );
 }
 
 impl<'w, 'a> Witness<'w, 'a> {
@@ -129,7 +120,7 @@ impl<'w, 'a> Witness<'w, 'a> {
         for build in builds().filter(|build| !is_broken(build)) {
             let needs = graph.needs(build).iter();
             for need in needs.filter(|need| need.spans.iter().all(is_involved)) {
-                add_need(graph, build, need, &mut rules);
+                rules.add_need(graph.universe, build, need);
             }
         }
         for build in builds().filter(|build| !is_broken(build)) {

@@ -26,68 +26,64 @@ pub(super) fn refuse<'a>(
     problem: &Problem,
     model: &Model<'a>,
 ) -> Result<Refusal, Error> {
-    let (mut refusal, core) = explain(universe, problem, model)?;
-    // The wishes that are left may have a conflict of their own.
-    let mut rest = problem.request.clone();
-    let mut blamed = refusal.wishes.clone();
-    while !blamed.is_empty() && refusal.also.len() < MOST_AMENDMENTS {
-        rest.wishes.retain(|wish| !blamed.contains(wish));
-        blamed.clear();
-        let mut next = Problem::new(universe, &rest, Aim::Best)?;
-        if !rest.wishes.is_empty()
-            && let Some(Found::Contradiction(model)) = try_solve(universe, &mut next)?
-        {
-            let (other, _) = explain(universe, &next, &model)?;
-            blamed.clone_from(&other.wishes);
-            refusal
-                .also
-                .extend(Some(other).filter(|other| !other.wishes.is_empty()));
-        }
-    }
-    let mut tries = 0;
+    let (conflict, core) = explain(universe, problem, model)?;
+    let mut conflicts = further_conflicts(universe, &problem.request, &conflict)?;
+    let (mut fixes, mut tries) = (Vec::<Fix>::new(), 0);
     for first in amendments(universe, problem, model, &core)? {
         let is_sibling = |own: &Amendment| matches!(own, Amendment::Sibling(..));
-        if refusal.fixes.len() < MOST_FIXES
-            && !(is_sibling(&first)
-                && refusal
-                    .fixes
-                    .iter()
-                    .any(|fix| is_sibling(&fix.amendments[0])))
-        {
-            let fix = chain(universe, &problem.request, &refusal, first, &mut tries)?;
-            refusal.fixes.extend(fix);
+        let has_sibling = fixes.iter().any(|fix| is_sibling(&fix.amendments[0]));
+        if fixes.len() < MOST_FIXES && !(has_sibling && is_sibling(&first)) {
+            fixes.extend(chain(
+                universe,
+                &problem.request,
+                &conflicts,
+                first,
+                &mut tries,
+            )?);
         }
     }
     // Of those that swap a version, the one with the fewest losses comes first.
     let swaps = |fix: &Fix| matches!(fix.amendments[0], Amendment::OtherVersion(..));
-    for alike in refusal.fixes.chunk_by_mut(|a, b| swaps(a) && swaps(b)) {
+    for alike in fixes.chunk_by_mut(|a, b| swaps(a) && swaps(b)) {
         alike.sort_by_key(|fix| fix.removes.len() + fix.downgrades.len());
     }
-    refusal.is_cut_short = universe.is_out_of_time();
-    Ok(in_request_order(refusal, &problem.request))
+    conflicts.push(conflict);
+    conflicts.sort_by_key(|conflict| {
+        let mut wishes = problem.request.wishes.iter();
+        wishes.position(|wish| conflict.wishes.contains(wish))
+    });
+    let first = conflicts.remove(0);
+    Ok(Refusal {
+        also: conflicts,
+        fixes,
+        is_cut_short: universe.is_out_of_time(),
+        ..first
+    })
 }
 
-/// The refusal, headed by the conflict of the earliest wish.
-fn in_request_order(mut refusal: Refusal, request: &Request) -> Refusal {
-    let (mut all, fixes) = (
-        std::mem::take(&mut refusal.also),
-        std::mem::take(&mut refusal.fixes),
-    );
-    let is_cut_short = refusal.is_cut_short;
-    all.push(refusal);
-    all.sort_by_key(|own| {
-        request
-            .wishes
-            .iter()
-            .position(|wish| own.wishes.contains(wish))
-    });
-    let first = all.remove(0);
-    Refusal {
-        also: all,
-        fixes,
-        is_cut_short,
-        ..first
+/// The conflicts among the wishes that are left once those of `first` are set aside.
+fn further_conflicts(
+    universe: &mut Universe,
+    request: &Request,
+    first: &Refusal,
+) -> Result<Vec<Refusal>, Error> {
+    let (mut rest, mut found) = (request.clone(), Vec::new());
+    while found.len() < MOST_AMENDMENTS {
+        let blamed = &found.last().unwrap_or(first).wishes;
+        rest.wishes.retain(|wish| !blamed.contains(wish));
+        if blamed.is_empty() || rest.wishes.is_empty() {
+            break;
+        }
+        let mut problem = Problem::new(universe, &rest, Aim::Best)?;
+        let Some(Found::Contradiction(model)) = try_solve(universe, &mut problem)? else {
+            break;
+        };
+        match explain(universe, &problem, &model)?.0 {
+            conflict if conflict.wishes.is_empty() => break,
+            conflict => found.push(conflict),
+        }
     }
+    Ok(found)
 }
 
 /// Makes `first`, and then whatever else the request needs for a plan. One hold or missing package
@@ -95,7 +91,7 @@ fn in_request_order(mut refusal: Refusal, request: &Request) -> Refusal {
 fn chain(
     universe: &mut Universe,
     request: &Request,
-    refusal: &Refusal,
+    other_conflicts: &[Refusal],
     first: Amendment,
     tries: &mut usize,
 ) -> Result<Option<Fix>, Error> {
@@ -122,7 +118,7 @@ fn chain(
                 | Amendment::Downgrade(_)
                 | Amendment::Foreign(_)
         );
-        if !hides_more && refusal.also.is_empty() {
+        if !hides_more && other_conflicts.is_empty() {
             continue;
         }
         let core = core::minimal(universe, &model.rules, model.hard)?;
@@ -139,7 +135,7 @@ fn chain(
                 .iter()
                 .any(|own| wish_of(own).is_some_and(|wish| other.wishes.contains(wish)))
         };
-        let mut untouched = refusal.also.iter().filter(|other| !is_touched(other));
+        let mut untouched = other_conflicts.iter().filter(|other| !is_touched(other));
         let is_next_conflict =
             untouched.any(|other| wishes.iter().any(|wish| other.wishes.contains(wish)));
         let mut more = amendments(universe, &problem, &model, &core)?;

@@ -43,16 +43,7 @@ impl<'d, 'a> Derivation<'d, 'a> {
         };
         let mut wishes: Vec<_> = self.groups.iter().filter_map(origin).collect();
         wishes.dedup();
-        let mut clashes = self.version_clashes(false);
-        // Where nothing else is to blame, a version needs what only another of its own package has.
-        if clashes.is_empty()
-            && self
-                .groups
-                .iter()
-                .all(|own| self.is_dependency(own) || self.is_root(own))
-        {
-            clashes = self.version_clashes(true);
-        }
+        let clashes = self.version_clashes();
         Refusal {
             wishes,
             steps: [self.steps(), clashes.clone()].concat(),
@@ -255,12 +246,11 @@ impl<'d, 'a> Derivation<'d, 'a> {
         Some((number, target, label))
     }
 
-    /// A step for each package of which two others ask different versions. One that has rules of
-    /// its own counts only with `all`.
-    fn version_clashes(&self, all: bool) -> Vec<Step> {
+    /// A step for each package of which two others ask different versions.
+    fn version_clashes(&self) -> Vec<Step> {
         let universe = self.describer.universe;
         let mut asked = HashMap::<_, Vec<(&Group, Span)>>::default();
-        let mut steps = Vec::new();
+        let (mut steps, mut lesser) = (Vec::new(), Vec::new());
         for group in self
             .groups
             .iter()
@@ -282,11 +272,21 @@ impl<'d, 'a> Derivation<'d, 'a> {
                 let has_own_rules = own.any(|&number| {
                     !matches!(self.rule(&self.groups[number]), Rule::Architectures(..))
                 });
-                if (all || !has_own_rules) && earlier.iter().any(clashes) {
+                if earlier.iter().any(clashes) {
+                    let steps = if has_own_rules {
+                        &mut lesser
+                    } else {
+                        &mut steps
+                    };
                     steps.push(Step::OneVersion(universe.label(span.package)));
                 }
                 earlier.push((group, span));
             }
+        }
+        // Where nothing else is to blame, a version needs what only another of its own package has.
+        let is_link = |group| self.is_dependency(group) || self.is_root(group);
+        if steps.is_empty() && self.groups.iter().all(is_link) {
+            steps = lesser;
         }
         steps.dedup();
         steps

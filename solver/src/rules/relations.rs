@@ -19,14 +19,9 @@ pub(super) fn add<'a>(
 ) -> Result<()> {
     let mut exclusions = Exclusions::new(universe, scope);
     for &build in &scope.builds {
-        let unless_absent = Term::outside(universe.only(build));
         for need in universe.needs(build, Strength::Required) {
             if !request.assumes(need.group) {
-                let alternatives = need.spans.iter().copied().map(Term::within);
-                rules.add(
-                    Rule::Depends(build, need.group),
-                    [unless_absent].into_iter().chain(alternatives),
-                );
+                rules.add_need(universe, build, need);
             }
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gpusolve_archive::{Group, Protection};
 
 use crate::platform::{GpuRule, Preference};
-use crate::universe::{BuildId, PackageId, Selection, Span, Term, Variables};
+use crate::universe::{BuildId, Need, PackageId, Selection, Span, Term, Universe, Variables};
 
 /// Why a clause must hold, or should. In the formulas, *b* is the rule's build, *p* any version of
 /// its package, and *i* the installed one.
@@ -119,6 +119,16 @@ impl<'a> Rules<'a> {
         let start = self.terms.len() as u32;
         self.terms.extend(terms);
         self.rules.push((rule, start..self.terms.len() as u32));
+    }
+
+    /// Adds the rule that `build` is absent, or one of the builds that meet `need` is there.
+    pub(crate) fn add_need(&mut self, universe: &Universe, build: BuildId, need: &Need<'a>) {
+        let absent = Term::outside(universe.only(build));
+        let alternatives = need.spans.iter().copied().map(Term::within);
+        self.add(
+            Rule::Depends(build, need.group),
+            [absent].into_iter().chain(alternatives),
+        );
     }
 
     /// Adds a rule of `other` that has no variable.

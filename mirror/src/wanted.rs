@@ -38,6 +38,7 @@ impl Wanted {
     /// One for each package of the lock that was read from `path`. `mirrors` are asked before its
     /// own repositories, which is also how credentials are given.
     pub fn of_lock(lock: &Lock, path: &Path, mirrors: &[Address]) -> Result<Vec<Self>> {
+        let mut repositories = BTreeMap::new();
         let wanted = |package: &LockedPackage| {
             let wanted = Self {
                 name: package.name.clone(),
@@ -50,7 +51,10 @@ impl Wanted {
                 stanza: package.index_stanza().into(),
                 locked: Some(package.clone()),
             };
-            let own = package.repository.as_ref().map(|it| address_in(path, it));
+            let own = package.repository.as_ref().map(|name| {
+                let known = repositories.entry(name.clone());
+                known.or_insert_with(|| address_in(path, name)).clone()
+            });
             Ok(wanted.with_sources(mirrors, own))
         };
         lock.packages().iter().map(wanted).collect()

@@ -29,7 +29,7 @@ pub struct Address {
 }
 
 /// Why some text is no [`Address`]. It never quotes the text, which may hold a password.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("bad URL: {0}")]
 pub struct AddressError(String);
 

@@ -28,8 +28,8 @@ impl Others {
         examine: impl FnOnce(&[&Entry]) -> Result<Vec<Verdict>>,
     ) -> Result<Self> {
         let is_other = |path: &PathBuf| !wanted.contains_key(path) && pool.has(path);
-        let mut listed = records.index.clone();
-        listed.retain(|path, _| is_other(path));
+        let others = records.index.iter().filter(|(path, _)| is_other(path));
+        let mut listed = Catalogue::from_iter(others.map(|it| (it.0.clone(), it.1.clone())));
         // A download is hashed before it is deleted, in case someone has put another file in its
         // place. One that the index lacks is hashed before it is listed, since the run that started
         // it was killed or failed.

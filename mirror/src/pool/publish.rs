@@ -3,10 +3,11 @@
 //! apt reads the release, and then the index by its digest. So the copies by digest come first and
 //! the release last, and the copies that older releases name stay for a while.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 use gpusolve_archive::{Cleartext, Document, Result};
 use sha2::{Digest, Sha256};
@@ -53,15 +54,9 @@ pub(crate) fn publish(
 ) -> Result<Signed> {
     let [inline, own, detached] = OWN_NAMES.map(Path::new);
     let text = catalogue::text(index);
-    let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::default());
-    let gzip = gzip.write_all(&text).and_then(|()| gzip.finish());
-    let forms = [
-        (
-            format!("{INDEX}.gz"),
-            gzip.expect("a vector takes any bytes"),
-        ),
-        (INDEX.into(), text),
-    ];
+    let packed = format!("{INDEX}.gz");
+    let gzip = compressed(&text, pool.bytes(packed.as_ref()));
+    let forms = [(packed, gzip), (INDEX.into(), text)];
     let old = pool.bytes(own);
     let release = release(old.as_deref(), &forms);
     let changed = old.as_ref() != Some(&release);
@@ -94,6 +89,21 @@ pub(crate) fn publish(
         (true, _) => Signed::Yes,
         (false, true) => Signed::Removed,
         (false, false) => Signed::No,
+    })
+}
+
+/// `text` in gzip's form. The `old` file serves if it holds just that, since checking it is several
+/// times faster than compressing.
+fn compressed(text: &[u8], old: Option<Vec<u8>>) -> Vec<u8> {
+    let holds_text = |old: &Vec<u8>| {
+        let (mut decoder, mut held) = (GzDecoder::new(&old[..]), Vec::new());
+        let read = (decoder.by_ref().take(text.len() as u64 + 1)).read_to_end(&mut held);
+        read.is_ok() && held == text && decoder.into_inner().is_empty()
+    };
+    old.filter(holds_text).unwrap_or_else(|| {
+        let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::default());
+        let gzip = gzip.write_all(text).and_then(|()| gzip.finish());
+        gzip.expect("a vector takes any bytes")
     })
 }
 
@@ -148,4 +158,33 @@ fn expire(pool: &Pool, current: &[PathBuf], all: bool) -> Result<()> {
         pool.remove(path)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_compressed_index_is_kept_only_if_it_is_whole_and_has_the_same_text() {
+        let text = b"Package: a\n\n".repeat(9);
+        let fresh = compressed(&text, None);
+        let mut stored = GzEncoder::new(Vec::new(), flate2::Compression::none());
+        stored.write_all(&text).unwrap();
+        let stored = stored.finish().unwrap();
+        assert_ne!(stored, fresh);
+        assert_eq!(compressed(&text, Some(stored.clone())), stored);
+
+        let mut wrong_checksum = stored.clone();
+        wrong_checksum[stored.len() - 5] ^= 1;
+        for old in [
+            wrong_checksum,
+            stored[..stored.len() - 1].to_vec(),
+            stored.repeat(2),
+            compressed(&text[1..], None),
+            compressed(&text.repeat(2), None),
+            text.clone(),
+        ] {
+            assert_eq!(compressed(&text, Some(old)), fresh);
+        }
+    }
 }

@@ -15,7 +15,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     .load()?;
     let mut out = std::io::BufWriter::new(std::io::stdout());
-    for name in system.names() {
+    for name in system.names(|_| true) {
         for package in system.packages(name)? {
             let candidate = package
                 .candidate

@@ -233,7 +233,7 @@ impl<'a> Build<'a> {
         let [filename, size, sha256, sha512, installed_size] =
             (self.stanza).pick(["Filename", "Size", "SHA256", "SHA512", "Installed-Size"])?;
         let digest = |field: Option<Field<'a>>, digits: usize| match field {
-            Some(f) if f.value.len() != digits || !f.value.iter().all(u8::is_ascii_hexdigit) => {
+            Some(f) if f.value.len() != digits || !hex::check_raw(f.value) => {
                 Err(f.error(format_args!("expected {digits} hexadecimal digits")))
             }
             _ => field.map(Field::text).transpose(),

@@ -28,7 +28,7 @@ pub fn cache(data: &[u8]) {
                 Origin::default(),
             ));
             (
-                system.names().len(),
+                system.names(|_| true).len(),
                 system.providers("v").len(),
                 system.packages("p7").map(|found| found.len()),
             )

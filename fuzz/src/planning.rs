@@ -25,7 +25,7 @@ pub(crate) fn exercise(system: &System, facts: &Facts) {
     let Ok(mut planner) = Planner::new(system, facts) else {
         return;
     };
-    let names = system.names();
+    let names = system.names(|_| true);
     for (round, pair) in names.chunks(2).take(4).enumerate() {
         if let Ok(request) = Request::parse(pair.iter().copied()) {
             never_internal(planner.plan(&Request {

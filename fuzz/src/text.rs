@@ -20,7 +20,7 @@ pub fn index(data: &[u8]) {
     let mut system = System::new("amd64", &["i386".into()]);
     system.add_list(List::new(index, Origin::default()));
     exercise(&system, built_in());
-    if let Some(Ok(wish)) = system.names().first().map(|name| name.parse()) {
+    if let Some(Ok(wish)) = system.names(|_| true).first().map(|name| name.parse()) {
         never_internal(check(&system, &[wish]));
     }
 }

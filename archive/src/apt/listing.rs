@@ -26,10 +26,10 @@ pub(super) struct Listing<'a> {
 /// come by version, and then in the order in which apt reads them.
 ///
 /// [`Package::offers`]: super::Package::offers
-pub(super) fn builds<'l, 'a>(
+pub(super) fn builds<'l, 'r, 'a>(
     system: &System,
-    listings: &'l mut [Listing<'a>],
-) -> impl Iterator<Item = &'l [Listing<'a>]> {
+    listings: &'l mut [&'r mut Listing<'a>],
+) -> impl Iterator<Item = &'l [&'r mut Listing<'a>]> {
     let versions = listings.chunk_by_mut(|a, b| a.build.version == b.build.version);
     versions.flat_map(|version| {
         // dpkg's status is sorted last, so that its stanza is grouped with the first listed build
@@ -42,7 +42,7 @@ pub(super) fn builds<'l, 'a>(
         });
         for at in 1..version.len() {
             let joins = |&first: &usize| {
-                version[first].first == first && version[at].joins(&version[first], system)
+                version[first].first == first && version[at].joins(version[first], system)
             };
             // apt reads a local `.deb` after the status, so where both fit, the status is grouped
             // with a repository's build and not with the file.

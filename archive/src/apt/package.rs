@@ -55,48 +55,50 @@ impl System {
     /// The packages called `name`, one for each of the system's architectures that has it, the
     /// native one first.
     pub fn packages(&self, name: &str) -> Result<Vec<Package<'_>>> {
-        let mut listings = Vec::new();
-        let mut remnants = Vec::new();
-        for list in self.all_lists() {
-            for stanza in list.stanzas_of(name) {
-                let status = (list.kind == Kind::Status)
-                    .then(|| Status::of(stanza))
-                    .transpose()?;
-                if let Some(Status { hold, state: None }) = status {
-                    if stanza.require("Package")? == name {
-                        let arch = self.own_arch(stanza.get("Architecture")?.unwrap_or("all"));
-                        remnants.push(Remnant {
-                            list,
-                            arch,
-                            version: stanza.get("Version")?,
-                            hold,
-                        });
-                    }
-                    continue;
+        let of_list = |list| List::stanzas_of(list, name).map(move |stanza| (list, stanza));
+        let stanzas = Vec::from_iter(self.all_lists().flat_map(of_list));
+        let (mut listings, mut remnants) = (Vec::with_capacity(stanzas.len()), Vec::new());
+        for (list, stanza) in stanzas {
+            let status = (list.kind == Kind::Status)
+                .then(|| Status::of(stanza))
+                .transpose()?;
+            if let Some(Status { hold, state: None }) = status {
+                if stanza.require("Package")? == name {
+                    let arch = self.own_arch(stanza.get("Architecture")?.unwrap_or("all"));
+                    remnants.push(Remnant {
+                        list,
+                        arch,
+                        version: stanza.get("Version")?,
+                        hold,
+                    });
                 }
-                let build = Build::parse(stanza)?;
-                if let Some(arch) = self.own_arch(build.arch).filter(|_| build.name == name) {
-                    listings.extend(Listing::new(self, build, arch, list, status)?);
-                }
+                continue;
+            }
+            let build = Build::parse(stanza)?;
+            if let Some(arch) = self.own_arch(build.arch).filter(|_| build.name == name) {
+                listings.extend(Listing::new(self, build, arch, list, status)?);
             }
         }
         let position = |arch| self.architectures().iter().position(|own| own == arch);
-        // The sort is stable, so equal versions stay in the order in which apt reads them.
-        listings.sort_by_cached_key(|listing| (position(listing.arch), listing.build.version));
-        (listings.chunk_by_mut(|a, b| a.arch == b.arch))
-            .map(|listings| {
-                let arch = Some(listings[0].arch);
-                self.package(
-                    listings,
-                    remnants.iter().find(|remnant| remnant.arch == arch),
-                )
-            })
-            .collect()
+        // A listing is large, so references are sorted. The sort is stable, which leaves equal
+        // versions in the order in which apt reads them.
+        let mut sorted = Vec::from_iter(&mut listings);
+        sorted.sort_by(|a, b| match a.arch == b.arch {
+            true => a.build.version.cmp(&b.build.version),
+            false => position(a.arch).cmp(&position(b.arch)),
+        });
+        let mut packages = Vec::with_capacity(1);
+        for listings in sorted.chunk_by_mut(|a, b| a.arch == b.arch) {
+            let arch = Some(listings[0].arch);
+            let remnant = remnants.iter().find(|remnant| remnant.arch == arch);
+            packages.push(self.package(listings, remnant)?);
+        }
+        Ok(packages)
     }
 
     fn package<'a>(
         &'a self,
-        listings: &mut [Listing<'a>],
+        listings: &mut [&mut Listing<'a>],
         remnant: Option<&Remnant>,
     ) -> Result<Package<'a>> {
         let (name, arch) = (listings[0].build.name, listings[0].arch);
@@ -129,7 +131,7 @@ impl System {
                     own.automatic || self.marks.is_automatic(name, arch, arch == self.native());
             } else if package.installed.is_some() {
                 offer.deferred = !urgent && same[0].is_deferred(self)?;
-                urgent = urgent || same.iter().any(Listing::is_security_fix);
+                urgent = urgent || same.iter().any(|own| own.is_security_fix());
             }
             if same.iter().any(|listing| listing.candidate) {
                 package.candidate = position;
@@ -142,16 +144,15 @@ impl System {
         Ok(package)
     }
 
-    fn offer<'a>(&'a self, same: &[Listing<'a>], remnant: Option<&Remnant>) -> Offer<'a> {
-        let top = top_priority(same.iter()).unwrap_or(&same[0]);
-        let indexes = same
-            .iter()
-            .filter(|listing| listing.list.kind != Kind::Status);
+    fn offer<'a>(&'a self, same: &[&mut Listing<'a>], remnant: Option<&Remnant>) -> Offer<'a> {
+        let all = || same.iter().map(|listing| &**listing);
+        let top = top_priority(all()).unwrap_or(same[0]);
+        let indexes = all().filter(|listing| listing.list.kind != Kind::Status);
         // An old apt takes files that differ only in their digest for one build, and then downloads
         // the first.
         let same_file = |listing: &&Listing| listing.build.has_digest_of(&same[0].build);
         let source = top_priority(indexes.filter(same_file));
-        let installed = same.iter().find(|listing| listing.installed.is_some());
+        let installed = all().find(|listing| listing.installed.is_some());
         let build = &installed.or(source).unwrap_or(top).build;
         let general = top.list.pin.map(|position| self.preferences.get(position));
         let remnant = remnant.filter(|remnant| remnant.version == Some(build.version.as_str()));

@@ -230,9 +230,13 @@ impl System {
         })
     }
 
-    /// The name of every real package, sorted.
-    pub fn names(&self) -> Vec<&str> {
-        sorted(self.all_lists().flat_map(List::names))
+    /// The names of the real packages that `wanted` accepts, sorted.
+    pub fn names(&self, wanted: impl Fn(&str) -> bool) -> Vec<&str> {
+        sorted(
+            self.all_lists()
+                .flat_map(List::names)
+                .filter(|name| wanted(name)),
+        )
     }
 
     /// The names of the packages that may provide `name` in some version, sorted.

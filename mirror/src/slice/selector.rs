@@ -32,7 +32,7 @@ impl Selector {
             return Ok(vec![wish.clone()]);
         }
         let (pattern, mut wishes) = (Pattern::glob(&wish.name), Vec::new());
-        for name in system.names().into_iter().filter(|it| pattern.matches(it)) {
+        for name in system.names(|it| pattern.matches(it)) {
             let name = name.into();
             let own = Wish {
                 name,

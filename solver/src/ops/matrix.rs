@@ -92,8 +92,7 @@ fn members(universe: &mut Universe, text: &str) -> Result<Vec<Member>, Error> {
     let mut names = vec![name];
     if Pattern::is_glob(name) {
         let glob = Pattern::glob(name);
-        names = universe.system.names();
-        names.retain(|name| glob.matches(name));
+        names = universe.system.names(|name| glob.matches(name));
         // As versions, so that `cuda-toolkit-12-10` follows `cuda-toolkit-12-9`.
         names.sort_by_key(|name| gpusolve_archive::Version::parse(name).ok());
     }

@@ -252,24 +252,15 @@ pub(crate) fn unknown(universe: &Universe, name: &str) -> Error {
         Hint::NoIndex
     } else {
         let lower = name.to_lowercase();
-        let mut near: Vec<_> = (system.names().into_iter())
-            .filter_map(|other| {
-                let longer = other.len().abs_diff(name.len());
-                let distance = (longer <= 2).then(|| strsim::osa_distance(&lower, other));
-                let typed = distance.filter(|&distance| distance <= (name.len() / 3).clamp(1, 3));
-                Some((
-                    typed.or(other.contains(&lower).then_some(3 + longer))?,
-                    other,
-                ))
-            })
-            .collect();
-        near.sort_unstable();
-        Hint::Near(
-            near.iter()
-                .take(3)
-                .map(|&(_, other)| other.into())
-                .collect(),
-        )
+        let distance = |other: &str| {
+            let longer = other.len().abs_diff(name.len());
+            let edits = (longer <= 2).then(|| strsim::osa_distance(&lower, other));
+            let typed = edits.filter(|&edits| edits <= (name.len() / 3).clamp(1, 3));
+            typed.or(other.contains(&lower).then_some(3 + longer))
+        };
+        let mut near = system.names(|other| distance(other).is_some());
+        near.sort_by_cached_key(|other| distance(other));
+        Hint::Near(near.into_iter().take(3).map(Into::into).collect())
     };
     Error::UnknownName {
         name: name.into(),

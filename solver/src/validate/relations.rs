@@ -278,7 +278,7 @@ mod tests {
     fn faults_of(index: &str, wish: &str) -> Vec<Fault> {
         let system = gpusolve_fixtures::system(index);
         let packages: Vec<_> = system
-            .names()
+            .names(|_| true)
             .iter()
             .flat_map(|name| system.packages(name).unwrap())
             .collect();

@@ -57,6 +57,13 @@ impl Manifest {
             true => folder.canonicalize()?,
             false => std::path::absolute(&folder)?,
         };
+        // A flat repository has its index at its root, wherever that lies.
+        let is_of_a_suite =
+            (full.file_name()).is_some_and(|it| it.as_bytes().starts_with(b"binary-"));
+        let indexes = ["Packages", "Packages.gz", "Packages.xz"];
+        if !is_of_a_suite && indexes.iter().any(|name| folder.join(name).exists()) {
+            return Ok(folder);
+        }
         let dists = full.ancestors().skip(1).find(|it| it.ends_with("dists"));
         Ok(dists.and_then(Path::parent).map_or(folder, Path::to_owned))
     }

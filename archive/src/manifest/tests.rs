@@ -453,6 +453,9 @@ fn the_default_pool_is_the_folder_or_the_repositorys_root() {
     for (text, path, pool) in [
         (PACKAGES, "flat/Packages", "flat"),
         (PACKAGES, "dists/stable/main/binary-amd64/Packages", ""),
+        (PACKAGES, "dists/site/debs/Packages", "dists/site/debs"),
+        (PACKAGES, "dists/site/debs/Release", "dists/site/debs"),
+        (PACKAGES, "dists/stable/Release", ""),
         (PACKAGES, "dists/stable/../../flat/Packages", "flat"),
         (
             SUMS,

@@ -3,6 +3,16 @@
 use crate::error::excerpt;
 use crate::{Version, is_name};
 
+/// The remark on a package of which only configuration files are left, in each of apt's languages.
+#[rustfmt::skip]
+const REMOVED: [&str; 17] = [
+    "residual-config", "Konfiguration-verbleibend", "artık-yapılandırma",
+    "configuració-residual", "configuración-residual", "configuration restante",
+    "configurazione residua", "kvarvarande-inställning", "megmaradt konfig",
+    "overgebleven configuratie", "residual-konfig", "zbytkové-konfigurační-coubory",
+    "υπολοιπόμενο-config", "остались файлы настроек", "ค่าตั้งตกค้าง", "設定が残存", "配置文件残留",
+];
+
 /// The architectures that are recognised in a row. An old `dpkg -l` has no such column, and has the
 /// first word of the description in its place.
 #[rustfmt::skip]
@@ -102,7 +112,7 @@ fn apt_row<'a>(
     let is_listed =
         suites.split(',').any(|suite| suite == "now") || remark.starts_with("installed");
     let version = match remark.rsplit_once(": ") {
-        _ if remark == "residual-config" => return Ok(None),
+        _ if REMOVED.contains(&remark) => return Ok(None),
         _ if is_listed => version,
         // The row is the candidate's, and the remark says what it would replace.
         Some((_, installed)) => installed,

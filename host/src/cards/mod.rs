@@ -69,12 +69,12 @@ pub fn by_id(id: PciId) -> Result<Card, CardError> {
         ([first, ..], _) => {
             let names: Vec<_> = with_id.iter().map(|model| &model.card.name[..]).collect();
             Card {
-                name: format!("{} ({})", names.join(" / "), label(id)),
+                name: format!("{} ({id})", names.join(" / ")),
                 ..first.card.clone()
             }
         }
         ([], NVIDIA) => Card {
-            name: label(id),
+            name: id.to_string(),
             ..Card::default()
         },
         ([], AMD) => return Err(CardError::UnknownAmd),
@@ -90,11 +90,6 @@ pub(crate) fn models_with(id: PciId) -> impl Iterator<Item = &'static Model> {
     models()
         .iter()
         .filter(move |model| model.vendor == id.vendor && model.devices.contains(&id.device))
-}
-
-/// An id as `lspci -nn` prints it.
-pub(crate) fn label(id: PciId) -> String {
-    format!("{:04x}:{:04x}", id.vendor, id.device)
 }
 
 fn pci_id_in(text: &str) -> Option<PciId> {
@@ -198,10 +193,10 @@ impl Model {
             Some(&device) => format!(
                 "{} ({})",
                 self.card.name,
-                label(PciId {
+                PciId {
                     vendor: self.vendor,
                     device
-                })
+                }
             ),
             None => self.card.name.clone(),
         }

@@ -68,13 +68,7 @@ fn read_header(vendor: u16, header: &str) -> Option<Model> {
         (NVIDIA, capability) => card.capability = Some(capability.parse().ok()?),
         (_, target) => card.gfx = Some(target.into()),
     }
-    card.market = Some(match words.next()? {
-        "consumer" => Market::Consumer,
-        "professional" => Market::Professional,
-        "data-centre" => Market::DataCentre,
-        "jetson" => Market::Jetson,
-        _ => return None,
-    });
+    card.market = Some(Market::named(words.next()?)?);
     let built_in = words.next() == Some("built-in") || card.market == Some(Market::Jetson);
     Some(Model {
         card,

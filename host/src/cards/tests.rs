@@ -46,7 +46,7 @@ fn names_are_read_as_people_and_tools_write_them() {
 fn a_card_has_its_product_line_and_an_id_only_if_it_has_just_one() {
     let [geforce, tesla] = ["RTX 4090", "V100"].map(|name| find(name).unwrap());
     assert_eq!(
-        (geforce.market, geforce.pci.map(label)),
+        (geforce.market, geforce.pci.map(|id| id.to_string())),
         (Some(Market::Consumer), Some("10de:2684".into()))
     );
     assert_eq!((tesla.market, tesla.pci), (Some(Market::DataCentre), None));

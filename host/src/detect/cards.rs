@@ -9,7 +9,7 @@ use super::bus::Device;
 use super::smi::Report;
 use super::{Environment, Machine};
 use crate::cards::table::{AMD, NVIDIA, models};
-use crate::cards::{by_id, find, label, models_with};
+use crate::cards::{by_id, find, models_with};
 
 /// Jetson modules by the name of their chip in the device tree.
 #[rustfmt::skip]
@@ -241,8 +241,8 @@ impl Gpu {
     fn name(&self) -> String {
         let listed = self.card.as_ref().filter(|card| card.market.is_some());
         let by_id = |id: PciId| match VENDORS.iter().find(|(vendor, _)| *vendor == id.vendor) {
-            Some((_, vendor)) => format!("{vendor}'s {}", label(id)),
-            None => label(id),
+            Some((_, vendor)) => format!("{vendor}'s {id}"),
+            None => id.to_string(),
         };
         (listed
             .map(|card| card.name.clone())

@@ -140,26 +140,15 @@ pub(super) fn write(out: &mut Writer, request: &Request) -> fmt::Result {
     request.gpu.cards.iter().try_for_each(|card| {
         #[rustfmt::skip]
         let Card { name, pci, capability, gfx, market } = card;
-        let market = MARKETS.iter().find(|it| Some(it.1) == *market);
         out.stanza(CARD[0], name)?;
-        out.line(
-            CARD[1],
-            pci.map(|it| format!("{:04x}:{:04x}", it.vendor, it.device)),
-        )?;
+        out.line(CARD[1], *pci)?;
         out.line(CARD[2], *capability)?;
         out.line(CARD[3], gfx.as_ref())?;
-        out.line(CARD[4], market.map(|it| it.0))
+        out.line(CARD[4], market.map(Market::name))
     })
 }
 
 const CARD: [&str; 5] = ["Card", "PCI-ID", "Compute-Capability", "GFX", "Market"];
-
-const MARKETS: [(&str, Market); 4] = [
-    ("data-centre", Market::DataCentre),
-    ("professional", Market::Professional),
-    ("consumer", Market::Consumer),
-    ("jetson", Market::Jetson),
-];
 
 pub(super) fn read_card(stanza: Stanza) -> Result<Card> {
     let [name, pci, capability, gfx, market] = exactly(stanza, CARD)?;
@@ -172,7 +161,7 @@ pub(super) fn read_card(stanza: Stanza) -> Result<Card> {
         Ok(PciId { vendor, device })
     });
     let market = market.map(|field| {
-        let known = MARKETS.iter().find(|it| field.says(it.0)).map(|it| it.1);
+        let known = Market::named(field.text()?);
         known.ok_or_else(|| field.error("expected data-centre, professional, consumer or jetson"))
     });
     Ok(Card {

@@ -1,5 +1,7 @@
 //! A GPU that a plan must work on.
 
+use std::fmt;
+
 use super::numbers::Series;
 
 /// One model of GPU.
@@ -37,4 +39,35 @@ pub enum Market {
     Consumer,
     /// NVIDIA's embedded modules, whose driver is part of L4T.
     Jetson,
+}
+
+impl fmt::Display for PciId {
+    /// As `lspci -nn` prints it.
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:04x}:{:04x}", self.vendor, self.device)
+    }
+}
+
+impl Market {
+    /// Its name in a lock and in the table of cards.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::DataCentre => "data-centre",
+            Self::Professional => "professional",
+            Self::Consumer => "consumer",
+            Self::Jetson => "jetson",
+        }
+    }
+
+    /// The market of this [name](Self::name), in any case.
+    pub fn named(name: &str) -> Option<Self> {
+        let all = [
+            Self::DataCentre,
+            Self::Professional,
+            Self::Consumer,
+            Self::Jetson,
+        ];
+        all.into_iter()
+            .find(|own| own.name().eq_ignore_ascii_case(name))
+    }
 }

@@ -1,6 +1,6 @@
 //! The shell commands with which a script downloads files, and has apt's helper check each digest.
 
-use super::shell::{join, quote, quote_around_variables};
+use super::shell::{join, quote, quote_url};
 use super::{Addition, Error};
 
 /// Makes the empty folder `$debs`, to serve as apt's cache of packages. In its usual cache, apt would
@@ -14,14 +14,19 @@ pub(super) const OWN_CACHE: &str = r#" -o Dir::Cache::archives="$debs""#;
 ///
 /// Base images have no CA certificates. There the server's certificate is not checked, since the
 /// digest proves the file. No credentials go to an unchecked server: `auth.conf` is turned off, and
-/// a URL that is `private` or has a login is checked anyway, and so fails.
+/// a URL that is `private` or has a login is checked anyway, and so fails. apt's
+/// errors quote the URL, so the package's name takes the place of such a one.
 pub(super) const DOWNLOADING: [&str; 4] = [
     SCRATCH,
     r#"{ chown _apt "$debs" 2>/dev/null || true; }"#,
     "tls= && { [ -e /etc/ssl/certs/ca-certificates.crt ] || tls='-o Acquire::https::Verify-Peer=false \
      -o Dir::Etc::netrc=/dev/null -o Dir::Etc::netrcparts=/dev/null'; }",
-    "get() { from=${GPUSOLVE_FROM:-$2}; options=$tls; case ${5:-}$from in private*|*@*) options=;; esac; \
-     /usr/lib/apt/apt-helper -qq $options download-file \"${from:?set GPUSOLVE_FROM}/$3\" \"$debs/$1.deb\" \"$4\"; }",
+    concat!(
+        "get() { from=${GPUSOLVE_FROM:-$2}; options=$tls; hide=; ",
+        r#"case ${5:-}$from in private*|*@*) options=; hide="s|[a-z]*:/[^ ]*|$1|g";; esac; "#,
+        r#"log=$(/usr/lib/apt/apt-helper -qq $options download-file "${from:?set GPUSOLVE_FROM}/$3" "#,
+        r#""$debs/$1.deb" "$4" 2>&1) || { printf '%s\n' "$log" | sed "$hide" >&2; return 100; }; }"#,
+    ),
 ];
 
 /// The call that downloads one file.
@@ -53,7 +58,7 @@ pub(super) fn get(addition: &Addition) -> Result<String, Error> {
     Ok(format!(
         "get {} {} {}{private}",
         quote(&name),
-        quote_around_variables(&repository),
+        quote_url(&repository),
         join([&path, &file.digest])
     ))
 }

@@ -31,8 +31,26 @@ pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     Vec::from_iter(words).join(" ")
 }
 
-/// As [`quote`], but the shell fills in each `${NAME}`, and fails if it is not set.
-pub(super) fn quote_around_variables(text: &str) -> String {
+/// As [`quote`], but the shell fills in each `${NAME}`, and complains if it is not set. In the login,
+/// it percent-encodes the value, which is a token as it was issued.
+pub(super) fn quote_url(url: &str) -> String {
+    let login_end = url.rfind('@').filter(|_| !url.starts_with("file:"));
+    let plain = |value: String| value;
+    let encoded =
+        |value| format!(r#""$(printf %s {value} | od -An -v -tx1 | tr -d '\n' | tr ' ' %)""#);
+    match (url.find("://"), login_end) {
+        (Some(start), Some(end)) if start < end => [
+            quote_around_variables(&url[..start], &plain),
+            quote_around_variables(&url[start..end], &encoded),
+            quote_around_variables(&url[end..], &plain),
+        ]
+        .concat(),
+        _ => quote_around_variables(url, &plain),
+    }
+}
+
+/// `text` as one word, in which `fill` is given the shell's word for each variable's value.
+fn quote_around_variables(text: &str, fill: &dyn Fn(String) -> String) -> String {
     let is_name = |name: &str| {
         name.starts_with(|c: char| !c.is_ascii_digit())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -43,8 +61,9 @@ pub(super) fn quote_around_variables(text: &str) -> String {
     });
     match variable {
         Some((before, name, after)) => {
-            let after = quote_around_variables(after);
-            format!("{}\"${{{name}:?}}\"{after}", quote(before))
+            let value = fill(format!("\"${{{name}:?}}\""));
+            let after = quote_around_variables(after, fill);
+            format!("{}{value}{after}", quote(before))
         }
         None => quote(text).into(),
     }

@@ -48,7 +48,7 @@ pub(super) struct Transaction {
 /// One package to install.
 #[derive(Clone, Debug)]
 pub(super) struct Addition {
-    /// Its name.
+    /// Its name, with the architecture if that is foreign.
     pub label: String,
     /// Its file, if the index gives a path and a digest.
     pub file: Option<File>,

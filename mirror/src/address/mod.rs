@@ -200,6 +200,7 @@ mod tests {
             "secret:x@example.com/apt",
             "secret@example.com/apt",
             "file://secret/apt",
+            "https:/me:secret@example.com/${PATH}",
         ] {
             let error = text.parse::<Address>().unwrap_err().to_string();
             assert!(!error.contains("secret"), "{error}");

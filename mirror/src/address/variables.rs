@@ -9,7 +9,10 @@ use super::{Address, AddressError, ESCAPED};
 fn expand(text: &str, value: &dyn Fn(&str) -> Option<String>) -> Result<String, AddressError> {
     let mut parts = text.split("${");
     let mut expanded = parts.next().unwrap_or_default().to_owned();
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
     for part in parts {
         let (name, rest) = (part.split_once('}').filter(|(name, _)| is_name(name)))
             .ok_or_else(|| AddressError("expected a variable's name and '}' after '${'".into()))?;
@@ -27,6 +30,11 @@ impl Address {
     ) -> Result<Self, AddressError> {
         let scheme = (text.split_inclusive("://").next()).filter(|it| it.ends_with("://"));
         let scheme = scheme.unwrap_or_default();
+        // URLs may lack a slash, but the login could then not be found, and would be printed.
+        let is_local = ["/", ".", "file:"].iter().any(|it| text.starts_with(it));
+        if scheme.is_empty() && !is_local && text.contains('@') {
+            return Err(AddressError("expected '://' before the login".into()));
+        }
         let rest = &text[scheme.len()..];
         let login_end = rest
             .rfind('@')

@@ -37,11 +37,15 @@ pub(super) fn path_in(lock: &Path, path: &str) -> PathBuf {
     folder(lock).join(path)
 }
 
-/// How the lock at `lock` names the repository of a list: an HTTP URL as it is, and a folder by its
-/// path from the lock's own. It is `None` for a scheme that only apt can read, such as `cdrom:`.
+/// How the lock at `lock` names the repository of a list: an HTTP URL, or one with a variable, as it
+/// is, and a folder by its path from the lock's own. It is `None` for a scheme that only apt can
+/// read, such as `cdrom:`.
 pub(super) fn repository_in(lock: &Path, repository: &str) -> Option<String> {
     if is_path(repository) {
         return path_from(lock, repository.as_ref());
+    }
+    if repository.contains("${") {
+        return Some(repository.into());
     }
     let (scheme, rest) = repository.split_once(':')?;
     let path = || {

@@ -62,6 +62,16 @@ fn a_variable_in_a_url_is_recorded_by_its_name() {
     .omits("hunter2");
     site.run("gpusolve plan --lock a.lock", 2)
         .says("variable TOKEN");
+
+    for (url, value) in [("${BASE}", &server.url[..]), ("file://${BASE}", "$PWD/www")] {
+        let repo = format!("--repo '[trusted=yes] {url}/hunter2 ./'");
+        let script = format!(
+            "set -e; export BASE={value}; rm -rf b.lock pool
+             gpusolve plan app --arch amd64 {repo} --lock b.lock; gpusolve plan --lock b.lock --locked
+             gpusolve fetch b.lock --pool pool"
+        );
+        site.run(&script, 0).says("1 downloaded");
+    }
 }
 
 #[test]

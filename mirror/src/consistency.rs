@@ -38,10 +38,19 @@ pub fn conflicting_in_release(release: &Release, path: &Path) -> Option<Error> {
 
 /// Whether an index's stanza gives a locked package's file and relations.
 pub(crate) fn agrees(stanza: Stanza, locked: &LockedPackage) -> bool {
-    // Repositories differ in how they spell a path, and in the fields that are only for people.
+    // Repositories differ in how they spell a path, and in the fields that apt's solver ignores. A
+    // lock of format 1 lacks the last three of those.
     let compared = |package: &LockedPackage| {
         let text = package.index_stanza();
-        let skipped = ["Filename:", "Priority:", "Source:", "Installed-Size:"];
+        let skipped = [
+            "Filename:",
+            "Priority:",
+            "Source:",
+            "Installed-Size:",
+            "Section:",
+            "Modaliases:",
+            "Architecture-Variant:",
+        ];
         let counts = |line: &&str| !skipped.iter().any(|name| line.starts_with(name));
         let text: String = text.lines().filter(counts).collect();
         (without_dots(package.path()), text.replace(' ', ""))
@@ -69,11 +78,13 @@ pub fn disagreements(pool: &Path, packages: &[&LockedPackage]) -> Vec<Error> {
     for name in index_names() {
         let path = pool.join(&name);
         let entry = release.as_ref().map(|it| it.files.get(Path::new(&name)));
-        // apt reads no form of the index that the release does not list.
-        if !path.exists() || entry == Some(None) && name != "Packages" {
+        // apt reads no form of the index that the release does not list, unless it lists no file.
+        // Other tools read the plain form, so that is always compared.
+        let is_read = entry != Some(None) || release.iter().all(|it| it.files.is_empty());
+        if !path.exists() || !is_read && name != "Packages" {
             continue;
         }
-        found = true;
+        found |= is_read;
         let mut compare = || {
             let bytes = std::fs::read(&path).map_err(Error::at(&path))?;
             let matches = entry.flatten().map(|it| crate::digest::check(&bytes, it));
@@ -85,7 +96,7 @@ pub fn disagreements(pool: &Path, packages: &[&LockedPackage]) -> Vec<Error> {
         let fault = compare().err();
         faults.extend(fault);
     }
-    let cause = "it has a release, but none of the indexes that this lists";
+    let cause = "it has a release, but none of the indexes that the release lists";
     faults.extend((!found).then(|| Error::new(pool.display(), cause)));
     faults
 }

@@ -27,8 +27,8 @@ pub struct Fetch<'a> {
 pub struct Fetched {
     /// One answer for each package: `None` where the pool had it already.
     pub answers: Vec<Repaired>,
-    /// The pool's new state. It is `None` if a download failed; the index is then as it was, and
-    /// nothing is pruned.
+    /// The pool's new state. It is `None` if a download failed; the index then gains no package,
+    /// and nothing is pruned.
     pub published: Option<Published>,
 }
 
@@ -52,6 +52,14 @@ pub struct Preview {
     pub pruned: Vec<(PathBuf, u64)>,
 }
 
+/// What a pool's records said of a file that is about to be replaced.
+struct Withdrawn {
+    /// The position of the wanted package that replaces it.
+    position: usize,
+    listed: Listed,
+    download: Option<Listed>,
+}
+
 impl Fetch<'_> {
     /// Downloads the packages, and writes the pool's index. Only one run changes a pool at a time,
     /// and `waiting` is called if this one has to wait. The pool's checkpoints come from the
@@ -73,7 +81,7 @@ impl Fetch<'_> {
 
         let files = self.wanted.iter().map(|it| &it.file);
         let verdicts = downloader.examine(self.pool, files, hasher)?;
-        self.withdraw_conflicts(&pool, &mut records.index, &verdicts)?;
+        let withdrawn = self.withdraw_conflicts(&pool, &mut records, &verdicts)?;
         let lacking = self.wanted.iter().zip(&verdicts);
         let lacking = lacking.filter(|(_, verdict)| !matches!(verdict, Verdict::Ok));
         let claims = lacking.map(|(it, _)| (without_dots(&it.file.path), it.into()));
@@ -82,8 +90,12 @@ impl Fetch<'_> {
 
         let answers = downloader.download(self.pool, self.wanted, &verdicts);
         let complete = answers.iter().flatten().all(Result::is_ok);
-        let published = complete.then(|| self.finish(&pool, records, hasher, downloader));
-        let published = published.transpose()?;
+        let published = match complete {
+            true => Some(self.finish(&pool, records, hasher, downloader)?),
+            false => self
+                .restore(&pool, records, withdrawn, &answers)
+                .map(|()| None)?,
+        };
         Ok(Fetched { answers, published })
     }
 
@@ -122,11 +134,11 @@ impl Fetch<'_> {
     fn withdraw_conflicts(
         &self,
         pool: &Pool,
-        index: &mut Catalogue,
+        Records { index, downloads }: &mut Records,
         verdicts: &[Verdict],
-    ) -> Result<()> {
-        let count = index.len();
-        for (wanted, verdict) in self.wanted.iter().zip(verdicts) {
+    ) -> Result<Vec<Withdrawn>> {
+        let mut withdrawn = Vec::new();
+        for (position, (wanted, verdict)) in self.wanted.iter().zip(verdicts).enumerate() {
             let path = without_dots(&wanted.file.path);
             let differs = |old: &Listed| old.file.contradicts(&wanted.file);
             if matches!(verdict, Verdict::Ok | Verdict::Missing)
@@ -139,12 +151,43 @@ impl Fetch<'_> {
                              need; --prune replaces them, and so does deleting the file";
                 return Err(Error::new(self.pool.join(path).display(), cause));
             }
-            index.remove(&path);
+            withdrawn.extend(index.remove(&path).map(|listed| Withdrawn {
+                position,
+                listed,
+                download: downloads.get(&path).cloned(),
+            }));
         }
-        if index.len() < count {
+        if !withdrawn.is_empty() {
             publish(pool, index, self.sign, true)?;
         }
-        Ok(())
+        Ok(withdrawn)
+    }
+
+    /// Lists again each withdrawn package whose file is still there, since its replacement failed.
+    fn restore(
+        &self,
+        pool: &Pool,
+        mut records: Records,
+        mut withdrawn: Vec<Withdrawn>,
+        answers: &[Repaired],
+    ) -> Result<()> {
+        withdrawn.retain(|it| matches!(answers[it.position], Some(Err(_))));
+        if withdrawn.is_empty() {
+            return Ok(());
+        }
+        for Withdrawn {
+            listed, download, ..
+        } in withdrawn
+        {
+            let path = without_dots(&listed.file.path);
+            records.downloads.remove(&path);
+            records
+                .downloads
+                .extend(download.map(|it| (path.clone(), it)));
+            records.index.insert(path, listed);
+        }
+        records.save_downloads(pool)?;
+        publish(pool, &records.index, self.sign, false).map(drop)
     }
 
     /// Publishes the new index, whose files are now all in place. Only then are the files deleted

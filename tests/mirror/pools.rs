@@ -168,8 +168,33 @@ fn another_locks_file_is_replaced_only_by_pruning() {
     site.run(&fetch("new.lock"), 2)
         .says("--prune replaces them");
     site.run("gpusolve verify old.lock --pool pool", 0);
+    let records = || ["Packages", ".gpusolve-downloads"].map(|it| site.text(&format!("pool/{it}")));
+    let before = records();
+    site.run(&format!("mv new gone; {}", fetch("new.lock --prune")), 1);
+    assert_eq!(records(), before);
+    site.run("mv gone new; gpusolve verify old.lock --pool pool", 0);
     site.run(&fetch("new.lock --prune"), 0);
     site.run("gpusolve verify new.lock --pool pool", 0);
+}
+
+#[test]
+fn a_pool_is_judged_by_what_apt_would_read_of_it() {
+    let site = Site::new();
+    site.write("repo/a.deb", "a");
+    site.write("a.lock", lock("./repo", &[("a.deb", b"a")]));
+    site.write(
+        "repo/Packages",
+        stanza("p0", "1", "a.deb", b"a") + "Section: libs\n",
+    );
+    site.run("gpusolve verify a.lock --pool repo", 0);
+
+    site.run(&fetch("a.lock"), 0);
+    site.run(
+        "cd pool && sed -i '/ Packages$/d' Release && rm -r Packages.gz by-hash",
+        0,
+    );
+    site.run("gpusolve verify a.lock --pool pool", 1)
+        .says("none of the indexes");
 }
 
 #[test]

@@ -64,7 +64,10 @@ pub fn describe(
                 Err(_) => Mend::Command(preview),
             };
             (
-                format!("To mend it ({}):", cost.trim_end_matches('.')),
+                format!(
+                    "To mend it, run this on the system ({}):",
+                    cost.trim_end_matches('.')
+                ),
                 mend,
             )
         }
@@ -80,7 +83,7 @@ pub fn describe(
             (advice.into(), Mend::Command(plan_command(request)))
         }
         Remedy::Pins(records) => (
-            "To prevent it, put this in /etc/apt/preferences.d/00-gpu.pref:".into(),
+            "To prevent it, add this to /etc/apt/preferences.d/00-gpu.pref:".into(),
             Mend::Preferences(wording::pins(records)),
         ),
         Remedy::Reboot => (

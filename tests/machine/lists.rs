@@ -26,6 +26,7 @@ WARNING: apt does not have a stable CLI interface. Use with caution in scripts.
 
 Listing... Done
 libnvidia-compute-535/now 535.54.03-1 amd64 [residual-config]
+nvidia-dkms-525/noble,now 525.60.11-1 amd64 [Konfiguration-verbleibend]
 libnvidia-compute-550/noble,now 550.120-1 amd64 [installed,automatic]
 libnvidia-compute-550/now 550.120-1 i386 [installed,upgradable to: 550.127-1]
 nvidia-dkms-550/noble 550.120-1 amd64 [upgradable from: 550.90.07-1]
@@ -284,4 +285,18 @@ fn a_large_fleet_is_audited_to_its_last_node_and_verbose_names_each() {
     );
     let full = root.run("audit --status nodes --verbose").stdout;
     assert!(full.contains("n289, n299:"), "{full}");
+}
+
+#[test]
+fn a_fleet_of_only_unreadable_systems_names_each() {
+    let root = Root::new("");
+    root.write("fleet/first", "junk")
+        .write("fleet/second", "junk");
+    let run = root.run("audit --status fleet --format json");
+    assert_eq!(run.status, Some(2));
+    let report = run.json().to_string();
+    assert!(
+        report.contains("first") && report.contains("second"),
+        "{report}"
+    );
 }

@@ -151,9 +151,10 @@ impl Auditor {
                 fleet.add(subject.name, result);
             }
         }
-        if let Some((base, _)) = bases.values().next() {
-            fleet.print(self.args.format, self.args.detail.verbose, base)?;
-        }
+        // Where no system could be read, no sources were.
+        let none = System::new("all", &[]);
+        let base = bases.values().next().map_or(&none, |(base, _)| base);
+        fleet.print(self.args.format, self.args.detail.verbose, base)?;
         fleet.answer()
     }
 

@@ -53,7 +53,7 @@ pub fn install() {
         Ok(()) => default(panic),
         Err(error) => {
             output::notice(error);
-            std::process::exit(2);
+            exit(2);
         }
     }));
 }
@@ -85,7 +85,7 @@ fn limit_threads() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(wanted.min(most as usize).max(1));
     if let Err(cause) = pool.build_global() {
         output::notice(format_args!("cannot start a thread: {cause}"));
-        std::process::exit(2);
+        exit(2);
     }
 }
 

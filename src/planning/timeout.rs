@@ -8,7 +8,7 @@ use anyhow::{anyhow, ensure};
 use gpusolve_solver::{Error, Outcome, Plan, Planner, Request};
 
 use crate::options::seconds;
-use crate::output;
+use crate::{guards, output};
 
 /// How long a planner has after the limit to complete what it has found.
 const GRACE: Duration = Duration::from_secs(5);
@@ -80,14 +80,15 @@ impl Watched {
         static WATCHER: Once = Once::new();
         Self::all().push((end, message));
         WATCHER.call_once(|| {
-            std::thread::spawn(|| {
+            // Where no thread can be had, only a planner keeps to the limit.
+            let _ = std::thread::Builder::new().spawn(|| {
                 loop {
                     std::thread::sleep(TICK);
                     if let Some((_, message)) =
                         Self::all().iter().find(|own| own.0 <= Instant::now())
                     {
                         output::notice(message);
-                        std::process::exit(2);
+                        guards::exit(2);
                     }
                 }
             });

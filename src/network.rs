@@ -76,3 +76,8 @@ impl ScratchStore {
 pub fn address(option: &'static str, url: &str) -> anyhow::Result<Address> {
     url.parse().context(option)
 }
+
+/// Reads the URLs of `--from`.
+pub fn mirrors(urls: &[String]) -> anyhow::Result<Vec<Address>> {
+    urls.iter().map(|url| address("--from", url)).collect()
+}

@@ -61,7 +61,7 @@ impl Wanted {
     }
 
     /// Takes a package from its stanza in an index.
-    pub fn of_stanza(stanza: Stanza, sources: Vec<Address>) -> Result<Self> {
+    pub fn of_stanza(stanza: Stanza) -> Result<Self> {
         let (build, file) = (Build::parse(stanza)?, Entry::of_package(stanza)?);
         let (name, version) = (build.name, build.version);
         match (file.size, &file.checksum) {
@@ -72,7 +72,7 @@ impl Wanted {
                 version: version.to_string(),
                 arch: build.arch.into(),
                 file,
-                sources,
+                sources: Vec::new(),
                 stanza: stanza.bytes().trim_ascii().into(),
                 origin: None,
                 unusable: None,
@@ -81,9 +81,14 @@ impl Wanted {
         }
     }
 
-    /// The same package, to be had from `mirrors` and then from its `own` repository.
-    pub fn found_in(self, mirrors: &[Address], own: Option<&str>) -> Self {
-        self.with_sources(mirrors, own.map(str::parse))
+    /// The same package, to be had from `mirrors` and then from its `own` repository. That name has
+    /// no login, so it takes the one of its address among `roots`.
+    pub fn found_in(self, mirrors: &[Address], own: Option<&str>, roots: &[Address]) -> Self {
+        let address = |name: &str| {
+            let known = roots.iter().find(|root| root.to_string() == name);
+            known.map_or_else(|| name.parse(), |root| Ok(root.clone()))
+        };
+        self.with_sources(mirrors, own.map(address))
     }
 
     fn with_sources(self, mirrors: &[Address], own: Option<Result<Address, AddressError>>) -> Self {
@@ -148,7 +153,7 @@ pub fn distinct(wanted: impl IntoIterator<Item = Wanted>) -> Result<Vec<Wanted>>
 }
 
 /// Where a file is in `mirrors`, and then in its `own` repository unless that is one of them.
-pub(crate) fn addresses(mirrors: &[Address], own: Option<&Address>, path: &Path) -> Vec<Address> {
+fn addresses(mirrors: &[Address], own: Option<&Address>, path: &Path) -> Vec<Address> {
     let is_given = |own: &Address| {
         mirrors
             .iter()

@@ -95,9 +95,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     bar.finish_and_clear();
     let slice = slice?;
 
-    let roots = repositories.repositories()?;
-    let roots = Vec::from_iter(roots.iter().map(|it| it.root(system.native())));
-    let wanted = slice.wanted(&mirrors, &roots)?;
+    let wanted = slice.wanted(&mirrors, &repositories.roots(system.native())?)?;
     let [installable, _, broken] = counts(&slice).map(|(_, count)| count);
     // With nothing to take, pruning would empty the pool.
     let fill = || (args.pool).fill(&wanted, &repositories.client(), args.system.inputs().cache);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use gpusolve_archive::apt::{Inputs, System};
-use gpusolve_mirror::{Client, Repository, Trust, Updater};
+use gpusolve_mirror::{Address, Client, Repository, Trust, Updater};
 
 use crate::network::NetworkOptions;
 
@@ -45,6 +45,13 @@ impl RepositoryOptions {
             })
         };
         self.repo.iter().zip(1..).map(parse).collect()
+    }
+
+    /// The address of each repository, with its login.
+    pub fn roots(&self, native: &str) -> anyhow::Result<Vec<Address>> {
+        Ok(Vec::from_iter(
+            self.repositories()?.iter().map(|it| it.root(native)),
+        ))
     }
 
     /// The system of `inputs`, with the lists of the repositories.

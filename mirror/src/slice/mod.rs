@@ -15,7 +15,6 @@ use gpusolve_archive::apt::{List, System};
 use gpusolve_solver::{Error, Facts, GpuOptions, Outcome, Plan, Planner, Refusal, Request, Wish};
 use rayon::prelude::*;
 
-use crate::wanted::addresses;
 use crate::{Address, Wanted};
 pub use selector::Selector;
 
@@ -197,13 +196,8 @@ impl<'a> Slice<'a> {
         roots: &[Address],
     ) -> gpusolve_archive::Result<Vec<Wanted>> {
         let wanted = |(build, list): &(Build, &List)| {
-            let own = list.origin.repository.as_ref().and_then(|name| {
-                let known = roots.iter().find(|root| root.to_string() == *name);
-                known.cloned().or_else(|| name.parse().ok())
-            });
-            let mut wanted = Wanted::of_stanza(build.stanza, Vec::new())?;
-            wanted.sources = addresses(mirrors, own.as_ref(), &wanted.file.path);
-            Ok(wanted)
+            let own = list.origin.repository.as_deref();
+            Ok(Wanted::of_stanza(build.stanza)?.found_in(mirrors, own, roots))
         };
         let wanted = self.builds().into_iter().map(wanted);
         crate::distinct(wanted.collect::<gpusolve_archive::Result<Vec<_>>>()?)

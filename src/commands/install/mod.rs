@@ -11,7 +11,7 @@ use gpusolve_archive::Document;
 use gpusolve_archive::apt::{Inputs, System};
 use gpusolve_hasher::Hasher;
 use gpusolve_host::apt::install::{Console, Job, Journal, Machine, Session, Supply, Waiting};
-use gpusolve_mirror::{Downloader, Failure, Lock};
+use gpusolve_mirror::{Address, Downloader, Failure, Lock};
 use gpusolve_solver::{Outcome, Planner, Request};
 
 use super::Answer;
@@ -93,6 +93,11 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         reserves_stdout: args.format == Format::Json,
     };
     let machine = Machine::open(args.system.root.as_deref(), console)?;
+    // Here --index and --repo add to this machine, as they do for other commands under `--root /`.
+    if !args.system.is_this_machine() {
+        args.system.root.get_or_insert("/".into());
+    }
+    let mirrors = network::mirrors(&args.from)?;
     let lock = args
         .lock
         .as_ref()
@@ -143,7 +148,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
     if !args.yes && !report.is_confirmed()? {
         return report.finish(Answer::No);
     }
-    match &download(&args, &session, &job)?[..] {
+    match &download(&args, &system, &mirrors, &session, &job)?[..] {
         [] => report.finish_with_outcome(&session.run(&job)?),
         failures => report.finish_with_failures(failures),
     }
@@ -195,9 +200,13 @@ fn problem(
     Ok((system, request, inputs))
 }
 
-fn download(args: &Args, session: &Session, job: &Job) -> anyhow::Result<Vec<Failure>> {
-    let mirrors = args.from.iter().map(|url| network::address("--from", url));
-    let mirrors = mirrors.collect::<anyhow::Result<Vec<_>>>()?;
+fn download(
+    args: &Args,
+    system: &System,
+    mirrors: &[Address],
+    session: &Session,
+    job: &Job,
+) -> anyhow::Result<Vec<Failure>> {
     let pool = args.pool.as_ref().map(|pool| {
         let folder = pool
             .canonicalize()
@@ -205,10 +214,14 @@ fn download(args: &Args, session: &Session, job: &Job) -> anyhow::Result<Vec<Fai
         network::address("--pool", &folder.to_string_lossy())
     });
     let pool = pool.transpose()?;
+    let roots = args.system.repositories.roots(system.native())?;
     let supply = match (&pool, &args.lock) {
         (Some(pool), _) => Supply::Pool(pool),
-        (None, Some(_)) => Supply::OrSnapshots(&mirrors),
-        (None, None) => Supply::Repositories(&mirrors),
+        (None, Some(_)) => Supply::OrSnapshots(mirrors),
+        (None, None) => Supply::Repositories {
+            mirrors,
+            roots: &roots,
+        },
     };
     let client = args.system.repositories.client();
     Ok(hashing::with_bar(|progress| {

@@ -41,8 +41,7 @@ pub struct PoolOptions {
 impl PoolOptions {
     /// The repositories of `--from`.
     pub fn mirrors(&self) -> anyhow::Result<Vec<Address>> {
-        let mirrors = self.from.iter().map(|url| network::address("--from", url));
-        mirrors.collect()
+        network::mirrors(&self.from)
     }
 
     /// Fills the pool under a progress bar.

@@ -345,3 +345,61 @@ fn a_local_file_is_locked_and_installed() {
     );
     assert!(machine.installed().ends_with("other=1 tool=1"));
 }
+
+#[test]
+fn a_fix_for_an_install_with_more_sources_plans_for_this_machine() {
+    let Some(machine) = Machine::new("") else {
+        return;
+    };
+    machine
+        .refuses(
+            "gpusolve install --dry-run --index repo/Packages app relic",
+            1,
+        )
+        .says("gpusolve plan --root / ");
+}
+
+/// A server of the machine's repository, under any folder, for the login `me:hunter/2`.
+fn private_server(machine: &Machine) -> Server {
+    let folder = machine.site.path("repo");
+    Server::start(move |call| {
+        let file = std::fs::read(folder.join(call.path().rsplit('/').next().unwrap()));
+        match (call.head.contains("Basic bWU6aHVudGVyLzI="), file) {
+            (true, Ok(bytes)) => call.serve(&bytes),
+            (true, Err(_)) => call.status("404 Not Found", ""),
+            (false, _) => call.status("401 Unauthorized", ""),
+        }
+    })
+}
+
+#[test]
+fn an_install_downloads_with_the_login_of_its_repository() {
+    let Some(machine) = Machine::new("") else {
+        return;
+    };
+    let server = private_server(&machine);
+    let url = server.url.replace("//", "//me:hunter%2F2@");
+    let install = format!("gpusolve install app --repo '[trusted=yes] {url} ./' --yes");
+    machine.run(&install, 0).omits("hunter");
+    assert_eq!(machine.installed(), LOCKED);
+}
+
+#[test]
+fn the_dockerfile_step_sends_a_token_as_it_is_and_never_prints_it() {
+    let Some(machine) = Machine::new("") else {
+        return;
+    };
+    let server = private_server(&machine);
+    let url = server.url.replace("//", "//me:${TOKEN}@") + "/${KEY}";
+    let secrets = "export TOKEN=hunter/2 KEY=hunter3;";
+    let plan = format!(
+        "{secrets} gpusolve plan --root root app --repo '[trusted=yes] {url} ./' --lock b.lock \
+         --format dockerfile"
+    );
+    let step = machine.run(&plan, 0).out.replacen("RUN", secrets, 1);
+    machine.run("mv repo/lib_2_amd64.deb .", 0);
+    machine.refuses(&step, 100).says("404").omits("hunter");
+    machine.run("mv lib_2_amd64.deb repo", 0);
+    machine.run(&step, 0).omits("hunter");
+    assert_eq!(machine.installed(), LOCKED);
+}

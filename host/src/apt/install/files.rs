@@ -12,9 +12,15 @@ use super::{Error, Job, Machine, space};
 
 /// Where files come from.
 pub enum Supply<'a> {
-    /// These repositories, and then each package's own.
-    Repositories(&'a [Address]),
-    /// The same, and then, for a file that has left them, its distribution's snapshot service.
+    /// Repositories that the user names, and then each package's own.
+    Repositories {
+        /// Those that are asked first.
+        mirrors: &'a [Address],
+        /// The addresses of the packages' own, where they have logins.
+        roots: &'a [Address],
+    },
+    /// These mirrors, each package's own repository, and then, for a file that has left them, its
+    /// distribution's snapshot service.
     OrSnapshots(&'a [Address]),
     /// This pool, and nowhere else.
     Pool(&'a Address),
@@ -33,14 +39,15 @@ pub(super) fn file_name(install: &Install) -> String {
 
 fn wanted(install: &Install, supply: &Supply) -> Result<Wanted, Error> {
     let origin = install.list.map(|it| it.origin.clone()).unwrap_or_default();
-    let (mirrors, own) = match *supply {
-        Supply::Pool(pool) => (std::slice::from_ref(pool), None),
-        Supply::Repositories(mirrors) | Supply::OrSnapshots(mirrors) => {
-            (mirrors, origin.repository)
-        }
+    let (wanted, own) = (
+        Wanted::of_stanza(install.build.stanza)?,
+        origin.repository.as_deref(),
+    );
+    let mut wanted = match *supply {
+        Supply::Pool(pool) => wanted.found_in(std::slice::from_ref(pool), None, &[]),
+        Supply::Repositories { mirrors, roots } => wanted.found_in(mirrors, own, roots),
+        Supply::OrSnapshots(mirrors) => wanted.found_in(mirrors, own, &[]),
     };
-    let mut wanted =
-        Wanted::of_stanza(install.build.stanza, Vec::new())?.found_in(mirrors, own.as_deref());
     wanted.origin = origin
         .origin
         .filter(|_| matches!(supply, Supply::OrSnapshots(_)));

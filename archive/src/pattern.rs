@@ -22,7 +22,9 @@ impl Pattern {
         else {
             return Ok(Self::glob(text));
         };
-        let regex = RegexBuilder::new(regex).case_insensitive(true).build();
+        // apt's expressions are POSIX's, in which `\d` is no digit but the letter.
+        let regex = regex.replace(r"\d", "d").replace(r"\D", "D");
+        let regex = RegexBuilder::new(&regex).case_insensitive(true).build();
         (regex.map(|regex| Self(Kind::Regex(regex))))
             .map_err(|cause| format!("bad regular expression {text}: {cause}"))
     }

@@ -135,3 +135,48 @@ fn a_chroot_takes_every_phased_update() {
     };
     assert_eq!([upgrade(1), upgrade(0)], ["", "app=2"]);
 }
+
+#[test]
+fn a_regular_expression_pins_what_it_does_in_apt() {
+    let root = Root::new("foo12 1 2");
+    for (pattern, expected) in [
+        (r"/^foo[0-9]+$/", "foo12=1"),
+        (r"/^foo\w+$/", "foo12=1"),
+        (r"/^foo\d+$/", "foo12=2"),
+        (r"/^foo[[:digit:]]+$/", "foo12=2"),
+        (r"/^foo[[:digit:]]+$/:amd64", "foo12=1"),
+    ] {
+        root.write(
+            PREFERENCES,
+            format!("Package: {pattern}\nPin: version 1\nPin-Priority: 900\n"),
+        );
+        root.both_give("foo12", expected);
+    }
+}
+
+#[test]
+fn an_empty_option_turns_its_file_or_folder_off() {
+    for (file, option) in [
+        (PREFERENCES, "preferences"),
+        ("etc/apt/preferences.d/a", "preferencesparts"),
+    ] {
+        let root = Root::new("a 1 2");
+        root.write(file, "Package: a\nPin: version 1\nPin-Priority: 900\n");
+        root.both_give("a", "a=1");
+        root.write(
+            "etc/apt/apt.conf.d/50off",
+            format!("Dir::Etc::{option} \"\";"),
+        );
+        root.both_give("a", "a=2");
+    }
+}
+
+#[test]
+fn an_apt_without_phasing_takes_every_update() {
+    for (apt, expected) in [("2.0.10", "app=2"), ("2.4.5", "")] {
+        let root =
+            Root::new("app 1\napp 2; Source: a (1); Phased-Update-Percentage: 1\ninstalled app=1");
+        root.write("etc/machine-id", "0\n").install_apt(apt);
+        assert_eq!(root.plan("--upgrade"), expected);
+    }
+}

@@ -30,14 +30,7 @@ pub(super) fn index_files(path: &Path) -> Result<Vec<(PathBuf, Origin)>> {
     let mut stems = BTreeSet::new();
     for entry in path.read_dir().map_err(Error::at(path))? {
         let name = entry.map_err(Error::at(path))?.file_name();
-        let name = name.to_string_lossy();
-        let mut stem = EXTENSIONS
-            .iter()
-            .filter_map(|extension| name.strip_suffix(extension));
-        stems.extend(
-            stem.find(|stem| stem.ends_with("Packages"))
-                .map(|stem| path.join(stem)),
-        );
+        stems.extend(index_stem(&name.to_string_lossy()).map(|stem| path.join(stem)));
     }
     match stems.is_empty() {
         true => Err(Error::new(
@@ -88,4 +81,10 @@ pub(super) fn is_denied(path: &Path) -> bool {
                 false => Ok(()),
             });
     opened.is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+}
+
+/// The name of an index without the extension of its compression; `None` for any other file.
+pub(super) fn index_stem(name: &str) -> Option<&str> {
+    let mut stems = EXTENSIONS.iter().filter_map(|it| name.strip_suffix(it));
+    stems.find(|stem| stem.ends_with("Packages"))
 }

@@ -169,7 +169,7 @@ impl<'a> Listing<'a> {
     }
 
     pub(super) fn is_deferred(&self, system: &System) -> Result<bool> {
-        if self.build.phasing >= 100 {
+        if self.build.phasing >= 100 || !system.apt.phases_updates() {
             return Ok(false);
         }
         let (source, version) = self.build.source();

@@ -43,7 +43,11 @@ impl Origin {
         let release = component.and_then(Path::parent).unwrap_or(folder);
         let here = Path::new(".").join(release);
         let dists = here.ancestors().skip(1).find(|it| it.ends_with("dists"));
-        let root = dists.and_then(Path::parent).unwrap_or(&here);
+        // A flat repository has its index at its root, wherever that lies.
+        let root = dists
+            .filter(|_| arch.is_some())
+            .and_then(Path::parent)
+            .unwrap_or(&here);
         let text = ReleaseFile::find(|file| release.join(file))?;
         Ok(Self {
             repository: root.to_str().filter(|_| path.is_file()).map(String::from),

@@ -26,6 +26,10 @@ impl AptVersion {
         Some(Version::parse(self.0.as_ref()?).ok()? >= Version::parse(oldest).ok()?)
     }
 
+    pub(super) fn phases_updates(&self) -> bool {
+        self.is_at_least("2.1.16").unwrap_or(true)
+    }
+
     pub(super) fn has_snapshots(&self) -> bool {
         self.is_at_least("2.7.0").unwrap_or(true)
     }

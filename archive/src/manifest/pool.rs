@@ -37,8 +37,9 @@ impl Manifest {
         }
     }
 
-    /// The pool for this manifest when it was read from `path`: the repository's root for a file
-    /// under `dists/`, and otherwise its own folder. That of a pipe is the current folder.
+    /// The pool for this manifest when it was read from `path`: the repository's root for a
+    /// suite's file under `dists/`, and otherwise its own folder. That of a pipe is the current
+    /// folder.
     pub fn default_pool(&self, path: &Path) -> io::Result<PathBuf> {
         let folder = match path.parent() {
             Some(folder) if path.is_file() && !path.starts_with("/dev/fd") && folder != "/dev" => {

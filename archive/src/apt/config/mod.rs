@@ -54,10 +54,14 @@ impl Config {
 
     /// An option's value as `apt-get` sees it, unless it is unset or empty.
     pub fn get(&self, key: &str) -> Option<&str> {
+        self.value(key).filter(|value| !value.is_empty())
+    }
+
+    fn value(&self, key: &str) -> Option<&str> {
         let find =
             |key: &str| (self.values.iter()).find(|(name, _)| name.eq_ignore_ascii_case(key));
         let (_, value) = find(&format!("Binary::apt-get::{key}")).or_else(|| find(key))?;
-        Some(value.as_str()).filter(|value| !value.is_empty())
+        Some(value)
     }
 
     /// An option's value, if it is one of apt's words for yes and no.
@@ -115,11 +119,13 @@ impl Config {
         folder: &str,
         extensions: &[&str],
     ) -> Result<Vec<PathBuf>> {
-        let main = Some(self.path(main)).filter(|path| path.is_file() || is_denied(path));
-        let folder = self.path(folder);
-        let parts = match is_denied(&folder) {
-            true => vec![folder],
-            false => parts(&folder, extensions)?,
+        // An option that is set to nothing turns its file or folder off.
+        let path = |key| (self.value(key) != Some("")).then(|| self.path(key));
+        let main = path(main).filter(|path| path.is_file() || is_denied(path));
+        let parts = match path(folder) {
+            Some(folder) if is_denied(&folder) => vec![folder],
+            Some(folder) => parts(&folder, extensions)?,
+            None => Vec::new(),
         };
         Ok(main.into_iter().chain(parts).collect())
     }

@@ -193,7 +193,8 @@ impl Pin {
 impl Selector {
     fn new(text: &str) -> Result<Self, String> {
         let name = text.strip_prefix("src:").unwrap_or(text);
-        let qualified = name.rsplit_once(':').filter(|_| !name.ends_with('/'));
+        // apt splits at the last colon even inside a regular expression.
+        let qualified = name.rsplit_once(':');
         Ok(Self {
             by_source: name != text,
             name: Pattern::new(qualified.map_or(name, |(name, _)| name))?,

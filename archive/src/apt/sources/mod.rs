@@ -8,7 +8,7 @@ mod syntax;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::files::{EXTENSIONS, index_file, is_denied};
+use super::files::{index_file, index_stem, is_denied};
 use super::{Config, Filter, Origin, ReleaseFile, System, release};
 use crate::{Document, Error, Result};
 pub use line::SourceLine;
@@ -82,10 +82,7 @@ fn unclaimed_list(folder: &Path, lists: &[Found]) -> std::io::Result<Option<Path
     for entry in entries.into_iter().flatten() {
         let path = entry?.path();
         let name = path.to_string_lossy();
-        let mut stems = EXTENSIONS
-            .iter()
-            .filter_map(|extension| name.strip_suffix(extension));
-        if let Some(stem) = stems.find(|stem| stem.ends_with("_Packages"))
+        if let Some(stem) = index_stem(&name).filter(|stem| stem.ends_with("_Packages"))
             && !lists
                 .iter()
                 .any(|list| list.path.to_string_lossy().starts_with(stem))

@@ -86,7 +86,13 @@ impl Source {
             let after_password = self.uri.rsplit('@').next().unwrap_or_default();
             after_password.split('?').next().unwrap_or_default().into()
         });
-        format!("{address} {}", self.suite)
+        // The path may be a token.
+        let end = address.find('/').filter(|&at| self.private && at > 0);
+        format!(
+            "{} {}",
+            &address[..end.unwrap_or(address.len())],
+            self.suite
+        )
     }
 
     /// The URI without its credentials, unless the rest of it may be a secret too.

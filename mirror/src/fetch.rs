@@ -7,9 +7,9 @@ use gpusolve_archive::manifest::Checksum;
 use gpusolve_archive::{Error, Result};
 use gpusolve_hasher::{Hasher, Store, Verdict};
 
-use crate::pool::publish::publish;
+use crate::pool::publish::{is_signed, publish};
 use crate::pool::{Catalogue, Listed, Others, Pool, Records, prune, sign, without_dots};
-use crate::{Downloader, Repaired, Signed, Wanted, checkpoints};
+use crate::{Downloader, Repaired, Wanted, checkpoints};
 
 /// A job that adds packages to a pool, beside those that it has already.
 pub struct Fetch<'a> {
@@ -30,14 +30,16 @@ pub struct Fetched {
     /// The pool's new state. It is `None` if a download failed; the index then gains no package,
     /// and nothing is pruned.
     pub published: Option<Published>,
+    /// Whether its signature was deleted, since it was for an older release.
+    pub lost_signature: bool,
 }
 
 /// A pool, after its index was written.
 pub struct Published {
     /// How many packages the index has.
     pub listed: usize,
-    /// What became of its signature.
-    pub signed: Signed,
+    /// Whether its release is signed.
+    pub is_signed: bool,
     /// The files that were deleted, and their sizes.
     pub pruned: Vec<(PathBuf, u64)>,
     /// The packages that pruning left, because gpusolve did not put them there as they are.
@@ -77,7 +79,7 @@ impl Fetch<'_> {
         std::fs::create_dir_all(self.pool).map_err(Error::at(self.pool))?;
         let pool = Pool::open(self.pool)?;
         let _lock = pool.lock_index(waiting)?;
-        let mut records = Records::read(&pool)?;
+        let (mut records, was_signed) = (Records::read(&pool)?, is_signed(&pool));
 
         let files = self.wanted.iter().map(|it| &it.file);
         let verdicts = downloader.examine(self.pool, files, hasher)?;
@@ -96,7 +98,11 @@ impl Fetch<'_> {
                 .restore(&pool, records, withdrawn, &answers)
                 .map(|()| None)?,
         };
-        Ok(Fetched { answers, published })
+        Ok(Fetched {
+            answers,
+            published,
+            lost_signature: was_signed && !is_signed(&pool),
+        })
     }
 
     /// Says what [`run`](Self::run) would do. It changes nothing, and hashes nothing.
@@ -187,7 +193,7 @@ impl Fetch<'_> {
             records.index.insert(path, listed);
         }
         records.save_downloads(pool)?;
-        publish(pool, &records.index, self.sign, false).map(drop)
+        publish(pool, &records.index, self.sign, false)
     }
 
     /// Publishes the new index, whose files are now all in place. Only then are the files deleted
@@ -211,7 +217,7 @@ impl Fetch<'_> {
         self.publish_checkpoints(pool, downloader.store)?;
         let withdraw =
             !to_delete.is_empty() || records.index.keys().any(|it| !index.contains_key(it));
-        let signed = publish(pool, &index, self.sign, withdraw)?;
+        publish(pool, &index, self.sign, withdraw)?;
         let mut pruned = Vec::new();
         if self.prune {
             for path in prune::unneeded(pool, to_delete, &index) {
@@ -226,7 +232,7 @@ impl Fetch<'_> {
         }
         Ok(Published {
             listed: index.len(),
-            signed,
+            is_signed: is_signed(pool),
             pruned,
             spared,
         })

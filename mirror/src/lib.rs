@@ -56,7 +56,7 @@ mod threads;
 mod version;
 mod wanted;
 
-pub use address::{Address, AddressError};
+pub use address::{Address, AddressError, is_variable_name};
 pub use audit::{Carried, Contents, Suite};
 pub use buildinfo::{BuildDependency, BuildEnvironment};
 pub use checkpoints::{CHECKPOINTS, download_checkpoints};
@@ -68,7 +68,6 @@ pub use fetch::{Fetch, Fetched, Preview, Published};
 pub use lock::{Lock, LockedPackage};
 pub use orphans::orphans;
 pub use part::Part;
-pub use pool::Signed;
 pub use release::Release;
 pub use repository::{Repository, RepositoryError, Updater};
 pub use signature::{Signature, SignatureError, Trust};

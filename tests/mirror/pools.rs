@@ -170,7 +170,9 @@ fn another_locks_file_is_replaced_only_by_pruning() {
     site.run("gpusolve verify old.lock --pool pool", 0);
     let records = || ["Packages", ".gpusolve-downloads"].map(|it| site.text(&format!("pool/{it}")));
     let before = records();
-    site.run(&format!("mv new gone; {}", fetch("new.lock --prune")), 1);
+    site.write("pool/Release.gpg", "a signature");
+    site.run(&format!("mv new gone; {}", fetch("new.lock --prune")), 1)
+        .says("its signature was removed");
     assert_eq!(records(), before);
     site.run("mv gone new; gpusolve verify old.lock --pool pool", 0);
     site.run(&fetch("new.lock --prune"), 0);

@@ -2,6 +2,8 @@
 
 mod variables;
 
+pub use variables::is_variable_name;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;

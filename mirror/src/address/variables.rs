@@ -5,17 +5,21 @@ use percent_encoding::percent_encode;
 
 use super::{Address, AddressError, ESCAPED};
 
+/// Whether `${name}` is a variable, to us and to a shell.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 /// `text` with each `${NAME}` replaced by what `value` gives.
 fn expand(text: &str, value: &dyn Fn(&str) -> Option<String>) -> Result<String, AddressError> {
     let mut parts = text.split("${");
     let mut expanded = parts.next().unwrap_or_default().to_owned();
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
     for part in parts {
-        let (name, rest) = (part.split_once('}').filter(|(name, _)| is_name(name)))
-            .ok_or_else(|| AddressError("expected a variable's name and '}' after '${'".into()))?;
+        let (name, rest) = (part
+            .split_once('}')
+            .filter(|(name, _)| is_variable_name(name)))
+        .ok_or_else(|| AddressError("expected a variable's name and '}' after '${'".into()))?;
         let unset = || AddressError(format!("it needs the environment variable {name}"));
         expanded.extend([&value(name).ok_or_else(unset)?, rest]);
     }
@@ -30,9 +34,11 @@ impl Address {
     ) -> Result<Self, AddressError> {
         let scheme = (text.split_inclusive("://").next()).filter(|it| it.ends_with("://"));
         let scheme = scheme.unwrap_or_default();
-        // URLs may lack a slash, but the login could then not be found, and would be printed.
+        // A URL is accepted with a slash missing, but its login would then be taken for a part of
+        // the path, and printed.
         let is_local = ["/", ".", "file:"].iter().any(|it| text.starts_with(it));
-        if scheme.is_empty() && !is_local && text.contains('@') {
+        let has_login = text.split_once('@').is_some_and(|it| it.0.contains(':'));
+        if scheme.is_empty() && !is_local && has_login {
             return Err(AddressError("expected '://' before the login".into()));
         }
         let rest = &text[scheme.len()..];

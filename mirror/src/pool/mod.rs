@@ -12,7 +12,6 @@ use std::path::Path;
 pub(crate) use catalogue::{Catalogue, Listed, Records};
 pub(crate) use folder::{Partial, Pool, without_dots};
 pub(crate) use others::Others;
-pub use publish::Signed;
 
 use crate::CHECKPOINTS;
 use crate::release::{OWN_NAMES, stem};

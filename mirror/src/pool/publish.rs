@@ -33,15 +33,10 @@ const RECENT: Duration = Duration::from_secs(3600);
 /// How many copies stay for longer than that: both forms of the index, for two releases.
 const OLDER_COPIES: usize = 4;
 
-/// What became of a pool's signature.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signed {
-    /// The pool has a signature for its current release.
-    Yes,
-    /// It has none, and had none.
-    No,
-    /// Its signature was for an older release, and has been deleted.
-    Removed,
+/// Whether the pool has a signature. [`publish`] leaves none that is for an older release.
+pub(crate) fn is_signed(pool: &Pool) -> bool {
+    let [inline, _, detached] = OWN_NAMES.map(Path::new);
+    pool.has(inline) || pool.has(detached)
 }
 
 /// Makes `index` the pool's, and signs its release with `key` if there is one. With `withdraw`, no
@@ -51,7 +46,7 @@ pub(crate) fn publish(
     index: &Catalogue,
     key: Option<&str>,
     withdraw: bool,
-) -> Result<Signed> {
+) -> Result<()> {
     let [inline, own, detached] = OWN_NAMES.map(Path::new);
     let text = catalogue::text(index);
     let packed = format!("{INDEX}.gz");
@@ -64,9 +59,8 @@ pub(crate) fn publish(
 
     let is_current = pool.bytes(inline).is_some_and(|it| signs(it, &release));
     let stale = [(inline, key.is_none() && !is_current), (detached, changed)];
-    let mut removed = false;
     for (name, _) in stale.into_iter().filter(|(_, stale)| *stale) {
-        removed |= pool.remove(name)?;
+        pool.remove(name)?;
     }
     let copies = forms.each_ref().map(|(_, bytes)| copy_of(bytes));
     for (copy, (_, bytes)) in copies.iter().zip(&forms) {
@@ -84,12 +78,7 @@ pub(crate) fn publish(
     if let Some(signature) = signature {
         pool.write(inline, &signature)?;
     }
-    expire(pool, &copies, withdraw)?;
-    Ok(match (pool.has(inline) || pool.has(detached), removed) {
-        (true, _) => Signed::Yes,
-        (false, true) => Signed::Removed,
-        (false, false) => Signed::No,
-    })
+    expire(pool, &copies, withdraw)
 }
 
 /// `text` in gzip's form. The `old` file serves if it holds just that, since checking it is several

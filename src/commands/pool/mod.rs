@@ -58,6 +58,7 @@ impl PoolOptions {
             answers: vec![Some(Ok(())); wanted.len()],
             pruned: Vec::new(),
             published: None,
+            lost_signature: false,
             received: 0,
         };
         let Some(pool) = &self.pool else {
@@ -102,6 +103,7 @@ impl PoolOptions {
             .pruned
             .extend(fetched.published.iter().flat_map(|it| it.pruned.clone()));
         (report.answers, report.published) = (fetched.answers, fetched.published);
+        report.lost_signature = fetched.lost_signature;
         report.received = client.received();
         Ok(report)
     }

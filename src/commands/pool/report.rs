@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use console::Style;
-use gpusolve_mirror::{Failure, Published, Repaired, Signed, Wanted};
+use gpusolve_mirror::{Failure, Published, Repaired, Wanted};
 use serde_json::{Value, json};
 
 use crate::output;
@@ -39,6 +39,7 @@ pub struct Report<'a> {
     pub(super) answers: Vec<Repaired>,
     pub(super) pruned: Vec<(PathBuf, u64)>,
     pub(super) published: Option<Published>,
+    pub(super) lost_signature: bool,
     pub(super) received: u64,
 }
 
@@ -133,12 +134,11 @@ impl Report<'_> {
             let count = output::count(self.pruned.len(), "package");
             page.line(0, &format!("{verb} {count}, {size}."));
         }
-        if let Some(Published { listed, signed, .. }) = self.published {
-            let signed = if signed == Signed::Yes {
-                "signed"
-            } else {
-                "not signed"
-            };
+        if let Some(Published {
+            listed, is_signed, ..
+        }) = self.published
+        {
+            let signed = if is_signed { "signed" } else { "not signed" };
             let listed = output::count(listed, "package");
             page.line(0, &format!("The pool lists {listed}, and is {signed}."));
         }
@@ -168,7 +168,7 @@ impl Report<'_> {
             "pruned": Value::from_iter(self.pruned.iter().map(|it| it.0.to_string_lossy())),
             "kept": Value::from_iter(self.spared().map(Path::to_string_lossy)),
             "listed": self.published.as_ref().map(|it| it.listed),
-            "signed": self.published.as_ref().map(|it| it.signed == Signed::Yes),
+            "signed": self.published.as_ref().map(|it| it.is_signed),
             "dry_run": self.dry_run,
         })
     }
@@ -176,11 +176,7 @@ impl Report<'_> {
     /// Whether the pool has every file. A failure that may not recur, such as a time-out, is an
     /// error instead.
     pub fn conclude(&self) -> anyhow::Result<bool> {
-        if self
-            .published
-            .as_ref()
-            .is_some_and(|it| it.signed == Signed::Removed)
-        {
+        if self.lost_signature {
             output::notice(
                 "the pool has changed, so its signature was removed, and apt will refuse it until \
                  a run with --sign",

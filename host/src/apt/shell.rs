@@ -6,6 +6,7 @@ use std::io::Write;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use gpusolve_mirror::is_variable_name;
 
 /// The longest command that `sh -c`, and so a `RUN` step, is given. Linux takes 128 KiB for one
 /// argument, and this leaves some of it for what a caller adds.
@@ -31,8 +32,9 @@ pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     Vec::from_iter(words).join(" ")
 }
 
-/// As [`quote`], but the shell fills in each `${NAME}`, and complains if it is not set. In the login,
-/// it percent-encodes the value, which is a token as it was issued.
+/// As [`quote`], but the shell fills in each `${NAME}`, and complains if it is not set, unless
+/// `GPUSOLVE_FROM` takes the URL's place. In the login, it percent-encodes the value, which is a
+/// token as it was issued.
 pub(super) fn quote_url(url: &str) -> String {
     let login_end = url.rfind('@').filter(|_| !url.starts_with("file:"));
     let plain = |value: String| value;
@@ -51,17 +53,17 @@ pub(super) fn quote_url(url: &str) -> String {
 
 /// `text` as one word, in which `fill` is given the shell's word for each variable's value.
 fn quote_around_variables(text: &str, fill: &dyn Fn(String) -> String) -> String {
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
     let variable = text.split_once("${").and_then(|(before, rest)| {
-        let (name, after) = rest.split_once('}').filter(|(name, _)| is_name(name))?;
+        let (name, after) = rest
+            .split_once('}')
+            .filter(|(name, _)| is_variable_name(name))?;
         Some((before, name, after))
     });
     match variable {
         Some((before, name, after)) => {
-            let value = fill(format!("\"${{{name}:?}}\""));
+            let value = fill(format!(
+                "\"${{{name}:-${{GPUSOLVE_FROM:?set this or {name}}}}}\""
+            ));
             let after = quote_around_variables(after, fill);
             format!("{}{value}{after}", quote(before))
         }

@@ -402,4 +402,14 @@ fn the_dockerfile_step_sends_a_token_as_it_is_and_never_prints_it() {
     machine.run("mv lib_2_amd64.deb repo", 0);
     machine.run(&step, 0).omits("hunter");
     assert_eq!(machine.installed(), LOCKED);
+
+    machine.root.run("apt-get remove -y app");
+    machine
+        .refuses(&step.replacen(secrets, "", 1), 2)
+        .says("KEY");
+    machine.run(
+        &step.replacen(secrets, "GPUSOLVE_FROM=file:$PWD/repo;", 1),
+        0,
+    );
+    assert_eq!(machine.installed(), LOCKED);
 }

@@ -135,3 +135,15 @@ fn a_secret_key_is_not_recorded() {
     );
     assert!(!site.path("a.lock").exists());
 }
+
+#[test]
+fn a_flat_index_below_dists_is_its_own_repository() {
+    let site = Site::new();
+    site.write("repo/Packages", site.package("app", "1", ""));
+    site.run(
+        "mkdir dists && mv repo dists/debs && gpusolve plan app --arch amd64 --index dists/debs/Packages \
+         --lock a.lock && gpusolve fetch a.lock --pool pool",
+        0,
+    )
+    .says("1 downloaded");
+}

@@ -176,3 +176,27 @@ fn a_closed_file_stops_a_plan_only_where_it_holds_pins_or_a_source_with_lists() 
     plan("etc/apt/sources.list")
         .refuses("sources.list: you may not read it, and it may be the source of");
 }
+
+#[test]
+fn the_path_of_a_private_source_is_not_printed() {
+    let (root, file) = (Root::new(SYSTEM), "etc/apt/sources.list.d/vendor.list");
+    root.write(file, "deb https://example.com/hunter2/deb stable main\n");
+    fs::set_permissions(root.path(file), Permissions::from_mode(0o600)).unwrap();
+    let Run { stdout, stderr, .. } = root.run("plan --root . app");
+    let all = stdout + &stderr;
+    assert!(
+        all.contains("example.com stable") && !all.contains("hunter2"),
+        "{all}"
+    );
+}
+
+#[test]
+fn no_mend_is_offered_for_a_half_installed_package_that_no_list_has() {
+    let root = Root::new("app 1");
+    let status =
+        "Package: z\nStatus: install reinstreq half-installed\nVersion: 1\nArchitecture: amd64\n";
+    let run = root
+        .write("var/lib/dpkg/status", status)
+        .run("audit --root .");
+    assert!(run.stdout.contains("cannot mend it"), "{}", run.stdout);
+}

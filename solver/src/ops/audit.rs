@@ -8,7 +8,7 @@ use super::planner::{Outcome, Planner};
 use super::upgrade::next_upgrade;
 use crate::error::Error;
 use crate::platform::driver_of;
-use crate::report::{Finding, FindingKind, Plan, Remedy, Trouble, violation};
+use crate::report::{Finding, FindingKind, Plan, Remedy, Trouble, Warning, violation};
 use crate::request::Request;
 use crate::rules::{check_options, is_held};
 use crate::universe::{Selection, Universe};
@@ -71,8 +71,11 @@ impl<'a> Planner<'a> {
             },
             holds: holds.clone(),
         };
+        let is_whole = |mend: &Mend| {
+            !(mend.plan.warnings.iter()).any(|own| matches!(own, Warning::Unrecoverable(_)))
+        };
         let mut findings = Vec::from_iter(
-            (!broken.is_empty()).then(|| finding(FindingKind::Broken, broken, &|_| true)),
+            (!broken.is_empty()).then(|| finding(FindingKind::Broken, broken, &is_whole)),
         );
         for breach in &breaches {
             let is_mended = |mend: &Mend| !mend.left.iter().any(|left| left.rule == breach.rule);

@@ -186,7 +186,8 @@ fn amendments<'a>(
                 // Of two wishes, keeping the first comes first.
                 found.splice(
                     ..0,
-                    (request.wishes.len() > 1).then(|| (6, Amendment::Drop(wish.clone()))),
+                    (request.wishes.iter().any(|own| own != wish))
+                        .then(|| (6, Amendment::Drop(wish.clone()))),
                 );
                 let is_about_gpus = rules().any(|rule| matches!(rule, Rule::Gpu(..)));
                 if let Some(span) = goal

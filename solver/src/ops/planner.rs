@@ -15,7 +15,7 @@ use crate::report::{PinRecord, Plan, Refusal, Warning, assemble, pins_for_stack}
 use crate::request::Request;
 use crate::rules::{Aim, Problem};
 use crate::search::Found;
-use crate::universe::{Selection, Universe};
+use crate::universe::{BuildId, Selection, Universe};
 use crate::validate::validate;
 
 /// The answer to a request.
@@ -57,10 +57,8 @@ impl<'a> Planner<'a> {
             }
         };
         let removing = instead(universe, &problem, &state)?;
-        if request.autoremove && !request.no_remove {
-            remove_unneeded(universe, &problem, &mut state)?;
-        }
-        let mut plan = assemble(universe, &mut problem, &state)?;
+        let swept = autoremove(universe, &problem, &mut state)?;
+        let mut plan = assemble(universe, &mut problem, &state, &swept)?;
         plan.instead = removing;
         plan.warnings
             .extend(problem.is_cut_short.then_some(Warning::NotProvenBest));
@@ -107,22 +105,33 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Takes out of `state` what nothing needs. Kernels stay, since only apt knows which it keeps; so
-/// do the driver and its companions, which a machine needs though no package does.
-fn remove_unneeded(
+/// Takes out of `state` what nothing needs, if the request asks for that, and returns it. Kernels
+/// stay, since only apt knows which it keeps; so do the driver and its companions, which a machine
+/// needs though no package does, and the toolkit whose metapackage a mend may have removed.
+pub(super) fn autoremove(
     universe: &Universe,
     problem: &Problem,
     state: &mut Selection,
-) -> Result<(), Error> {
+) -> Result<Vec<BuildId>, Error> {
+    let request = &problem.request;
+    if !request.autoremove || request.no_remove {
+        return Ok(Vec::new());
+    }
     let keep = |build| {
         let part = universe.part(build);
         universe.name(build).starts_with("linux-")
             || part.of_driver().is_some()
-            || matches!(part, Part::Compat(_) | Part::Dcgm(_) | Part::Amdgpu(_))
+            || matches!(
+                part,
+                Part::Compat(_) | Part::Dcgm(_) | Part::Amdgpu(_) | Part::Jetson(_)
+            )
+            || request.mend && part.cuda().is_some()
             || problem.goals.iter().any(|goal| goal.admits(build))
     };
-    for build in unneeded(universe, state, keep)? {
+    let swept = unneeded(universe, state, keep)?;
+    for &build in &swept {
         state.set(universe.owner(build), None);
     }
-    validate(universe, problem, state)
+    validate(universe, problem, state)?;
+    Ok(swept)
 }

@@ -3,7 +3,7 @@
 use gpusolve_archive::RelationKind;
 
 use super::fixes::refuse;
-use super::planner::{Outcome, Planner};
+use super::planner::{Outcome, Planner, autoremove};
 use super::solve::solve;
 use crate::error::Error;
 use crate::report::{Member, Plan, Refusal, member};
@@ -59,12 +59,13 @@ impl<'a> Planner<'a> {
             )));
         }
         let mut problem = Problem::new(universe, request, Aim::Best)?;
-        let selection = match solve(universe, &mut problem)? {
+        let mut selection = match solve(universe, &mut problem)? {
             Found::Plan(selection) => selection,
             Found::Contradiction(model) => {
                 return refuse(universe, &problem, &model).map(Why::Impossible);
             }
         };
+        autoremove(universe, &problem, &mut selection)?;
         if let Some(build) = selection.meeting(&goal.spans) {
             return Ok(chain(universe, &problem, &selection, build));
         }

@@ -23,7 +23,7 @@ pub(super) fn one_release(machine: &mut Machine) {
     });
 }
 
-/// `¬amdgpu ∨ ¬kernel-too-new`, and `¬amdgpu ∨ ¬rocm ∨ rocm-within-its-window`.
+/// `¬amdgpu ∨ ¬kernel-too-new`, and `¬amdgpu ∨ ¬rocm-outside-its-window`.
 pub(super) fn amdgpu_fits(machine: &mut Machine) {
     let facts = machine.universe.facts;
     let drivers = machine.parts(|part| match part {

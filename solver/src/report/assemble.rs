@@ -7,6 +7,7 @@ use gpusolve_archive::apt::State;
 
 use super::plan::{Install, PassedOver, Plan, Present, Removal};
 use super::reasons::Reasons;
+use super::statement::Claim;
 use super::{stack, warnings};
 use crate::error::Error;
 use crate::facts::Part;
@@ -16,11 +17,13 @@ use crate::rules::{Breadth, Model, Problem};
 use crate::search::{Walk, depends_on};
 use crate::universe::{BuildId, Need, Selection, Strength, Universe};
 
-/// The plan that leads to `selection`. It points to no other request yet.
+/// The plan that leads to `selection`, from which `swept` were taken out as unneeded. It points to
+/// no other request yet.
 pub(crate) fn assemble<'a>(
     universe: &mut Universe<'a>,
     problem: &mut Problem,
     selection: &Selection,
+    swept: &[BuildId],
 ) -> Result<Plan<'a>, Error> {
     let parts = problem
         .goals
@@ -51,7 +54,9 @@ pub(crate) fn assemble<'a>(
     }
 
     let (universe, problem) = (&*universe, &*problem);
-    let reasons = LazyCell::new(|| Reasons::new(universe, problem, &model, selection));
+    // What is swept is a result of the other changes, and so is the reason for none of them.
+    let solved = Selection::of(universe, selection.builds().chain(swept.iter().copied()));
+    let reasons = LazyCell::new(|| Reasons::new(universe, problem, &model, &solved));
     let freed = |build: Option<BuildId>| {
         build
             .and_then(|build| universe.offer(build).build.download().ok()?.installed_size)
@@ -109,7 +114,10 @@ pub(crate) fn assemble<'a>(
         freed: freed(Some(old)),
         automatic: universe.package(universe.owner(old)).automatic,
         held: universe.package(universe.owner(old)).hold,
-        reason: reasons.against_installed(old),
+        reason: match solved.has(universe, old) {
+            true => Claim::Unneeded.into(),
+            false => reasons.against_installed(old),
+        },
         successor: successors
             .get(&old)
             .map(|&new| universe.label(universe.owner(new))),

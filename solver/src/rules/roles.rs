@@ -97,10 +97,10 @@ fn admits(universe: &Universe, wish: &Wish, build: BuildId) -> bool {
             .iter()
             .any(|text| Pattern::glob(glob).matches(text)),
         Action::Version(gpusolve_archive::Operator::Exactly, start) if starts_with(start) => true,
-        Action::Release(release) => universe
-            .offer(build)
-            .list
-            .is_some_and(|list| list.origin.is_called(release)),
+        Action::Release(release) => universe.system.lists().iter().any(|list| {
+            list.origin.is_called(release)
+                && matches!(list.find(&universe.offer(build).build), Ok(Some(_)))
+        }),
         _ => wish
             .constraint()
             .is_none_or(|constraint| constraint.admits(version)),

@@ -5,7 +5,7 @@ use gpusolve_archive::{Pattern, Relation};
 use super::goal::{Goal, unknown};
 use super::{roles, targets};
 use crate::error::Error;
-use crate::request::{Action, Request, Wish};
+use crate::request::{Action, Assumption, Request, Wish};
 use crate::universe::Universe;
 
 /// The goals of a request. A wish that an assumption meets has none.
@@ -22,7 +22,12 @@ pub(super) fn goals(universe: &mut Universe, request: &Request) -> Result<Vec<Go
                 arch: None,
                 constraint: wish.constraint(),
             };
-            if wish.action == Action::Remove || !request.assume.iter().any(|a| a.meets(&relation)) {
+            let meets = |assumed: &Assumption| match (&wish.action, &assumed.version) {
+                (Action::Remove, _) => false,
+                (Action::Glob(glob), Some(own)) if !Pattern::glob(glob).matches(own) => false,
+                _ => assumed.meets(&relation),
+            };
+            if !request.assume.iter().any(meets) {
                 let mut goal = Goal::resolve(universe, origin, wish)?;
                 targets::narrow(universe, &request.gpu.targets(), &mut goal)?;
                 goals.push(goal);

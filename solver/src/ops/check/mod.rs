@@ -108,6 +108,11 @@ fn named(universe: &mut Universe, wishes: &[Wish]) -> Result<Vec<BuildId>, Error
     let mut builds = Vec::new();
     for wish in wishes {
         let goal = Goal::resolve(universe, 0, wish.clone())?;
+        if goal.spans.is_empty() {
+            return Err(Error::Request(format!(
+                "no package version matches '{wish}'"
+            )));
+        }
         builds.extend(goal.spans.into_iter().flat_map(Span::builds));
     }
     builds.sort_unstable();

@@ -43,7 +43,8 @@ mod validate;
 pub use error::{Error, Hint};
 pub use facts::{Card, DriverVersion, Facts, Market, Module, PciId, Release, Series, Stack};
 pub use ops::{
-    Broken, Checked, Fit, Matrix, Outcome, Planner, Root, Why, WhyStep, check, matrix, request_of,
+    Broken, Checked, Fit, Matrix, Outcome, Planner, Root, Why, WhyStep, check, check_and_leak,
+    matrix, request_of,
 };
 pub use options::GpuOptions;
 pub use platform::{CardNeed, GpuRule, Preference};

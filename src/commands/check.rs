@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use console::Style;
 use gpusolve_archive::apt::{Inputs, System};
-use gpusolve_solver::{Broken, check};
+use gpusolve_solver::{Broken, check_and_leak};
 use serde_json::{Value, json};
 
 use super::Answer;
@@ -54,7 +54,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         lists_only: true,
         ..args.system.inputs()
     })?;
-    let checked = args.timeout.run(|| check(&system, &packages))?;
+    let checked = args.timeout.run(|| check_and_leak(&system, &packages))?;
     if system.lists().is_empty() {
         bail!("there is no index to check; run 'apt update', or give --index or --repo");
     }

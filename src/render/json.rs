@@ -44,7 +44,7 @@ fn install(install: &Install) -> Value {
         "sha256": download.sha256.map(str::to_ascii_lowercase),
         "installed_size": download.installed_size,
         "automatic": install.automatic,
-        "reason": install.reason.as_ref().map(wording::reason),
+        "reason": install.reason.as_deref().map(wording::reason),
     })
 }
 

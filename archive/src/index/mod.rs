@@ -78,6 +78,11 @@ impl Index {
             .filter_map(|offset| self.name_at(offset))
     }
 
+    /// How many stanzas there are.
+    pub fn stanza_count(&self) -> usize {
+        self.table.packages().count()
+    }
+
     fn name_at(&self, offset: usize) -> Option<&str> {
         let lines = self.document.bytes().get(offset..)?;
         str::from_utf8(scan::first_package(lines)?).ok()

@@ -86,7 +86,7 @@ impl Manifest {
             };
             let others = others.into_iter().flatten();
             let mut others = others
-                .filter(|it| **it != *entry.path && **it != *"")
+                .filter(|it| it.as_os_str() != entry.path.as_os_str() && !it.as_os_str().is_empty())
                 .peekable();
             if others.peek().is_none() || !absent(&entry.path) {
                 return Cow::Borrowed(&*entry.path);

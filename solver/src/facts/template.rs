@@ -24,7 +24,6 @@ pub(super) struct Captures<'a> {
 #[derive(Clone, Debug, PartialEq)]
 enum Token {
     Literal(String),
-    Star,
     Number,
     Major,
     Minor,
@@ -91,7 +90,7 @@ impl<'a> Text<'a> {
         }
         (templates.iter())
             .filter(|template| self.fits(template))
-            .find_map(|template| read(&template.tokens, self.0, 0, known))
+            .find_map(|template| template.read(self.0, known))
     }
 
     /// Whether [`first`](Self::first) is worth a call.
@@ -109,7 +108,8 @@ impl<'a> Text<'a> {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct Template {
-    tokens: Box<[Token]>,
+    /// What stands before the first star, and after each.
+    pieces: Vec<Vec<Token>>,
     /// The kinds of bytes that every matching text has.
     bytes: u64,
 }
@@ -118,47 +118,67 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let mut tokens = Vec::new();
-        let mut rest = text.as_str();
-        while !rest.is_empty() {
-            let length = match rest.find(['*', '{']) {
-                Some(0) if rest.starts_with('*') => 1,
-                Some(0) => rest.find('}').map_or(rest.len(), |end| end + 1),
-                other => other.unwrap_or(rest.len()),
-            };
-            tokens.push(match &rest[..length] {
-                "*" => Token::Star,
-                field if field.starts_with('{') => {
-                    let known = FIELDS.into_iter().find(|(name, _)| *name == field);
-                    let names = || FIELDS.map(|(name, _)| name).join(", ");
-                    known
-                        .ok_or_else(|| format!("{field} is none of {}", names()))?
-                        .1
-                }
-                literal => Token::Literal(literal.into()),
-            });
-            rest = &rest[length..];
-        }
+        let pieces: Vec<_> = text.split('*').map(tokens).collect::<Result<_, _>>()?;
         let needed = |token: &Token| match token {
             Token::Literal(literal) => kinds_of_bytes(literal),
-            Token::Star | Token::Flavour | Token::Kernel => 0,
+            Token::Flavour | Token::Kernel => 0,
             Token::Gfx => kinds_of_bytes("gfx"),
             _ => kinds_of_bytes("0"),
         };
-        let bytes = tokens.iter().fold(0, |set, token| set | needed(token));
-        Ok(Self {
-            tokens: tokens.into(),
-            bytes,
-        })
+        let bytes = (pieces.iter().flatten()).fold(0, |set, token| set | needed(token));
+        Ok(Self { pieces, bytes })
     }
 }
 
-fn read<'a>(
+fn tokens(mut piece: &str) -> Result<Vec<Token>, String> {
+    let mut tokens = Vec::new();
+    while !piece.is_empty() {
+        let length = match piece.find('{') {
+            Some(0) => piece.find('}').map_or(piece.len(), |end| end + 1),
+            other => other.unwrap_or(piece.len()),
+        };
+        let (word, rest) = piece.split_at(length);
+        tokens.push(match FIELDS.into_iter().find(|(name, _)| *name == word) {
+            Some((_, field)) => field,
+            None if word.starts_with('{') => {
+                let names = FIELDS.map(|(name, _)| name).join(", ");
+                return Err(format!("{word} is none of {names}"));
+            }
+            None => Token::Literal(word.into()),
+        });
+        piece = rest;
+    }
+    Ok(tokens)
+}
+
+impl Template {
+    /// Each star takes as little as it can. A piece that starts later never ends sooner, so no
+    /// earlier star needs a second try, and many stars cost no exponential time.
+    fn read<'a>(&self, text: &'a str, known: Captures<'a>) -> Option<Captures<'a>> {
+        let (mut at, mut found) = read_piece(&self.pieces[0], text, 0, known)?;
+        for (number, piece) in self.pieces.iter().enumerate().skip(1) {
+            let is_last = number + 1 == self.pieces.len();
+            let possible = |&from: &usize| match piece.first() {
+                Some(Token::Literal(next)) => text.as_bytes().get(from) == next.as_bytes().first(),
+                Some(_) => true,
+                None => !is_last || from == text.len(),
+            };
+            (at, found) = (at..=text.len())
+                .filter(possible)
+                .filter_map(|from| read_piece(piece, text, from, found))
+                .find(|&(end, _)| !is_last || end == text.len())?;
+        }
+        (at == text.len()).then_some(found)
+    }
+}
+
+/// Where tokens that start at `at` end, and `found` with what they read.
+fn read_piece<'a>(
     mut tokens: &[Token],
     text: &'a str,
     mut at: usize,
     mut found: Captures<'a>,
-) -> Option<Captures<'a>> {
+) -> Option<(usize, Captures<'a>)> {
     let bytes = text.as_bytes();
     while let Some(token) = tokens.split_off_first() {
         let run = |belongs: fn(&u8) -> bool| {
@@ -170,16 +190,6 @@ fn read<'a>(
                 .filter(|d| !d.is_empty() && (at == 0 || !bytes[at - 1].is_ascii_digit()))
         };
         at += match token {
-            Token::Star => {
-                let possible = |&from: &usize| match tokens.first() {
-                    Some(Token::Literal(next)) => bytes.get(from) == next.as_bytes().first(),
-                    Some(_) => true,
-                    None => from == text.len(),
-                };
-                return (at..=text.len())
-                    .filter(possible)
-                    .find_map(|from| read(tokens, text, from, found));
-            }
             Token::Literal(literal) => bytes[at..]
                 .starts_with(literal.as_bytes())
                 .then_some(literal.len())?,
@@ -241,5 +251,5 @@ fn read<'a>(
             }
         };
     }
-    (at == text.len()).then_some(found)
+    Some((at, found))
 }

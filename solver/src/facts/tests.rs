@@ -149,3 +149,23 @@ fn a_users_file_comes_first_and_its_faults_name_their_line() {
     assert_eq!(series(&facts, "libnccl2 2.25.1-1+cuda12.8"), "");
     assert_eq!(series(&facts, "libnccl-dev 2.25.1-1+cuda12.8"), "CUDA 12.8");
 }
+
+#[test]
+fn a_star_takes_as_little_as_it_can_and_many_stars_end() {
+    let many = format!("{}-{{major}}", "*a".repeat(40));
+    let long = "a".repeat(80);
+    for (pattern, name, expected) in [
+        ("*-{major}-*", "x-11-12-y", "CUDA 11"),
+        ("*-{major}", "x-11-12", "CUDA 12"),
+        ("*-{major}-*-{minor}", "x-11-2-3-4", "CUDA 11.4"),
+        ("**{major}**", "x112-13", "CUDA 13"),
+        ("x*x{major}", "x12", ""),
+        (&many, &format!("{long}-12"), "CUDA 12"),
+        (&many, &format!("{long}-123"), ""),
+    ] {
+        let mut facts = Facts::default();
+        let text = format!("[[package]]\nkind = 'cuda-build'\nname = ['{pattern}']");
+        (facts.extend(&Document::from_bytes("mine.toml", text).unwrap())).unwrap();
+        assert_eq!(series(&facts, &format!("{name} 1")), expected, "{pattern}");
+    }
+}

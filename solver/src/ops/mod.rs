@@ -13,7 +13,7 @@ mod unneeded;
 mod upgrade;
 mod why;
 
-pub use check::{Broken, Checked, check};
+pub use check::{Broken, Checked, check, check_and_leak};
 pub use edsp::request_of;
 pub use matrix::{Fit, Matrix, matrix};
 pub use planner::{Outcome, Planner};

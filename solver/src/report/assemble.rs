@@ -67,7 +67,7 @@ pub(crate) fn assemble<'a>(
     let reinstalls = warnings::reinstalls(universe, &problem.request, selection);
     let changed = in_dependency_order(universe, problem, selection, &reinstalls);
     let positions: HashMap<_, _> = changed.iter().copied().zip(0..).collect();
-    let mut install = Vec::new();
+    let mut install = Vec::with_capacity(changed.len());
     for &id in &changed {
         let (owner, offer) = (universe.owner(id), universe.offer(id));
         let (package, old) = (universe.package(owner), universe.installed_build(owner));
@@ -100,7 +100,7 @@ pub(crate) fn assemble<'a>(
             held: package.hold,
             reason: old
                 .filter(|_| is_older(universe, id))
-                .map(|old| reasons.against_installed(old)),
+                .map(|old| reasons.against_installed(old).into()),
             depends: meeting(&mut problem.dependencies(universe, id)),
             recommends: meeting(&mut problem.recommendations(universe, id)),
         });

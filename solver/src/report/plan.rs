@@ -89,7 +89,7 @@ pub struct Install<'a> {
     /// Whether it is on a hold that the request releases.
     pub held: bool,
     /// For a downgrade, why the installed version cannot stay.
-    pub reason: Option<Reason>,
+    pub reason: Option<Box<Reason>>,
     /// The positions in [`Plan::install`] of what it depends on.
     pub depends: Vec<usize>,
     /// The positions of what it recommends.

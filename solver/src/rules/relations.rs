@@ -18,6 +18,9 @@ pub(super) fn add<'a>(
     rules: &mut Rules<'a>,
 ) -> Result<()> {
     let mut exclusions = Exclusions::new(universe, scope);
+    let needs = |&build| universe.needs(build, Strength::Required).len();
+    // Conflicts, GPU rules and the ranking usually add fewer rules than the dependencies do.
+    rules.reserve(2 * scope.builds.iter().map(needs).sum::<usize>());
     for &build in &scope.builds {
         for need in universe.needs(build, Strength::Required) {
             if !request.assumes(need.group) {

@@ -115,6 +115,13 @@ pub(crate) struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
+    /// Makes room for `count` more rules of a usual length. Room that stays unused is never paged
+    /// in, while each step of growth is.
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.rules.reserve(count);
+        self.terms.reserve(3 * count);
+    }
+
     pub(crate) fn add(&mut self, rule: Rule<'a>, terms: impl IntoIterator<Item = Term>) {
         let start = self.terms.len() as u32;
         self.terms.extend(terms);

@@ -11,29 +11,44 @@ use super::need::{Groups, Strength};
 use super::packages::Universe;
 use super::resolve::needs_of;
 
+/// How many names are read at a time.
+const BATCH: usize = 2048;
+
 impl Universe<'_> {
     /// Loads every package, and reads what each provides.
     pub(crate) fn load_everything(&mut self) {
         let system = self.system;
-        let lists = system
-            .lists()
-            .par_iter()
-            .map(|list| Vec::from_iter(list.names()));
+        let counts = system.lists().iter().map(|list| list.index.stanza_count());
+        let most = counts.max().unwrap_or(0);
+        self.names.reserve(most);
+        self.packages.reserve(most);
+        self.builds.reserve(most);
+        let mut seen = HashSet::with_capacity_and_hasher(most, Default::default());
+        seen.extend(self.names.keys().copied());
         // Neighbours in an index share much of what they need, so their order is kept.
-        let mut names = lists.collect::<Vec<_>>().concat();
-        let mut seen = HashSet::with_capacity_and_hasher(names.len() / 2, Default::default());
-        names.retain(|&name| seen.insert(name) && !self.names.contains_key(name));
-        let read: Vec<_> = names
-            .par_iter()
-            .map(|name| system.packages(name).ok())
-            .collect();
-        let is_whole = read.iter().all(Option::is_some);
-        self.names.reserve(names.len());
-        read.into_iter()
-            .flatten()
-            .for_each(|packages| _ = self.insert(packages));
-        let mut packages = (0..self.packages.len() as u32).map(PackageId);
-        self.is_complete = is_whole && packages.all(|own| self.read_provides(own).is_ok());
+        let names = system.lists().iter().flat_map(|list| list.names());
+        let mut names = names.filter(|&name| seen.insert(name));
+        let mut read_batch = || {
+            let batch = Vec::from_iter(names.by_ref().take(BATCH));
+            let packages = batch.into_par_iter().map(|name| system.packages(name).ok());
+            packages.collect::<Vec<_>>()
+        };
+        let mut loaded = (0..self.packages.len() as u32).map(PackageId);
+        let mut is_whole = loaded.all(|own| self.read_provides(own).is_ok());
+        // Only one thread can insert, so it takes one batch while the others read the next.
+        let mut batch = read_batch();
+        while !batch.is_empty() {
+            let insert = || {
+                for packages in batch {
+                    is_whole &= packages.is_some_and(|packages| {
+                        let mut inserted = self.insert(packages).map(PackageId);
+                        inserted.all(|own| self.read_provides(own).is_ok())
+                    });
+                }
+            };
+            batch = rayon::join(insert, &mut read_batch).1;
+        }
+        self.is_complete = is_whole;
     }
 
     /// Whether [`load_everything`](Self::load_everything) has succeeded.

@@ -175,7 +175,7 @@ impl<'a> Universe<'a> {
                     let provided = provided?;
                     self.provisions
                         .entry(provided.name)
-                        .or_default()
+                        .or_insert_with(|| Vec::with_capacity(1))
                         .push((id, provided));
                 }
             }

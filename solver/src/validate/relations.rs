@@ -71,17 +71,21 @@ pub(crate) fn faults(
     };
     let mut names = Names {
         native: system.native(),
-        bearers: HashMap::default(),
+        bearers: HashMap::with_capacity_and_hasher(state.len(), Default::default()),
     };
     for (package, build) in present() {
         let mut add = |name, version, provided_for| {
             let arch = package.arch;
-            names.bearers.entry(name).or_default().push(Bearer {
-                build,
-                arch,
-                version,
-                provided_for,
-            });
+            let bearers = names.bearers.entry(name);
+            // Nearly every name has one bearer.
+            bearers
+                .or_insert_with(|| Vec::with_capacity(1))
+                .push(Bearer {
+                    build,
+                    arch,
+                    version,
+                    provided_for,
+                });
         };
         add(build.name, Some(build.version), None);
         for provided in build.relations(RelationKind::Provides) {

@@ -128,7 +128,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Answer> {
         {
             return refuse(refusal, system);
         }
-        let mut planner = Planner::new(system, &facts)?;
+        // The process ends sooner than a planner is freed.
+        let mut planner = std::mem::ManuallyDrop::new(Planner::new(system, &facts)?);
         let outcome = args.timeout.plan(&mut planner, request);
         if problems.len() > 1 && !matches!(outcome, Ok(Outcome::Plan(_))) {
             output::notice(format_args!("there is no plan for {}", system.native()));

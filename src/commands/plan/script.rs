@@ -74,7 +74,7 @@ fn print_notices(plan: &Plan) {
     for (install, reason) in plan
         .install
         .iter()
-        .filter_map(|install| Some((install, install.reason.as_ref()?)))
+        .filter_map(|install| Some((install, install.reason.as_deref()?)))
     {
         output::notice(format_args!(
             "downgrades {}, because {}",

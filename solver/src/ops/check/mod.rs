@@ -4,6 +4,7 @@ mod explain;
 mod judge;
 mod screen;
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use gpusolve_archive::apt::System;
@@ -49,21 +50,31 @@ pub struct Broken {
 /// name or, if there are none, each in a list that is not background. `system` should have nothing
 /// installed.
 pub fn check(system: &System, wishes: &[Wish]) -> Result<Checked, Error> {
+    check_in(&mut Universe::new(system, &Facts::default())?, wishes)
+}
+
+/// As [`check`], for a program that then exits. It does not free what it has read, which for a
+/// distribution would take a tenth of its time.
+pub fn check_and_leak(system: &System, wishes: &[Wish]) -> Result<Checked, Error> {
     let facts = Facts::default();
-    let mut universe = Universe::new(system, &facts)?;
+    let mut universe = ManuallyDrop::new(Universe::new(system, &facts)?);
+    check_in(&mut universe, wishes)
+}
+
+fn check_in(universe: &mut Universe, wishes: &[Wish]) -> Result<Checked, Error> {
     let builds = match wishes.is_empty() {
-        true => listed(&mut universe)?,
-        false => named(&mut universe, wishes)?,
+        true => listed(universe)?,
+        false => named(universe, wishes)?,
     };
     let mut base = Vec::new();
-    for name in system.essential_names() {
+    for name in universe.system.essential_names() {
         base.extend(universe.load_native(name)?.map(|own| universe.all(own)));
     }
     let mut scope = Scope::new(false);
     let roots = (builds.iter().copied()).chain(base.iter().flat_map(|span| span.builds()));
-    scope.open(&mut universe, roots, Breadth::All, |_, span| span.last())?;
+    scope.open(universe, roots, Breadth::All, |_, span| span.last())?;
 
-    let (universe, base) = (&universe, &base[..]);
+    let (universe, base) = (&*universe, &base[..]);
     let graph = Graph::new(universe, &scope)?;
     let vouched = screen::vouch(&graph, &builds, base);
     let proofs = &judge::judge(&graph, &builds, base, &vouched)?;

@@ -41,7 +41,9 @@ mod universe;
 mod validate;
 
 pub use error::{Error, Hint};
-pub use facts::{Card, DriverVersion, Facts, Market, Module, PciId, Release, Series, Stack};
+pub use facts::{
+    Card, DriverVersion, Facts, Market, Module, PciId, Release, Series, Stack, Vendor,
+};
 pub use ops::{
     Broken, Checked, Fit, Matrix, Outcome, Planner, Root, Why, WhyStep, check, check_and_leak,
     matrix, request_of,

@@ -57,7 +57,7 @@ pub struct StackOptions {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "GPU stack (default: inferred from the request and the system)")]
+#[command(next_help_heading = "GPU stack (default: inferred from the packages)")]
 struct Gpu {
     /// A card that the stack must work on, by name or PCI id: 'RTX 4090', MI300X, 10de:1db4; repeatable
     #[arg(long = "gpu", value_name = "CARD", value_parser = cards::find)]

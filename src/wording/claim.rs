@@ -153,6 +153,9 @@ fn stands_for(wish: &Wish, labels: &[String], lack: Option<&Lack>) -> String {
             let role = &wish.name;
             format!("no index has a package for {role}, which comes from {repository}")
         }
+        Lack::Card(vendor) => {
+            format!("{wish} is for {vendor}'s cards, and none of the cards is one")
+        }
         Lack::Version => format!("no version matches {wish}"),
         Lack::Target {
             package,

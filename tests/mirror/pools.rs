@@ -230,6 +230,39 @@ fn fetching_mends_an_index_that_disagrees_with_the_lock() {
 }
 
 #[test]
+fn damage_to_another_locks_entry_is_undone_and_never_published() {
+    let site = Site::new();
+    two_locks(&site, "./repo");
+    site.write("pool/mine.deb", "m");
+    site.write("pool/Packages", stanza("mine", "1", "mine.deb", b"m"));
+    site.run(&fetch("old.lock new.lock"), 0);
+    let good = site.text("pool/Packages");
+    for damage in [
+        "sed -i 's/^Version: 2/Version: 3/' pool/Packages",
+        "sed -i 's,^Filename: new/,Filename: nev/,' pool/Packages",
+        "rm pool/Packages; sed -i 's/^Version: 2/Version: 3/' pool/.gpusolve-downloads",
+        "rm pool/Packages pool/Packages.gz",
+    ] {
+        site.run(&format!("{damage}; {}", fetch("old.lock")), 0);
+        assert_eq!(site.text("pool/Packages"), good, "{damage}");
+    }
+    site.run(
+        &format!("truncate -s 12 pool/Packages; {}", fetch("old.lock")),
+        2,
+    )
+    .says("deleting this file goes back");
+
+    let edited = good.replacen(
+        "Version: 2\n",
+        "Version: 2\nHomepage: https://example.com\n",
+        1,
+    );
+    site.write("pool/Packages", &edited);
+    site.run(&fetch("old.lock"), 0);
+    assert_eq!(site.text("pool/Packages"), edited);
+}
+
+#[test]
 fn runs_at_once_take_turns() {
     let site = Site::new();
     two_locks(&site, &Server::of(site.path("repo")).url);

@@ -1,15 +1,16 @@
 //! The two lists of a pool: its index, and the record of what gpusolve downloaded into it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
+use gpusolve_archive::apt::ReleaseFile;
 use gpusolve_archive::manifest::Entry;
-use gpusolve_archive::{Document, Result, Stanza};
+use gpusolve_archive::{Document, Error, Result, Stanza};
 
 use super::folder::{Pool, without_dots};
-use crate::release::EXTENSIONS;
-use crate::{LockedPackage, Wanted};
+use crate::release::{EXTENSIONS, stem};
+use crate::{LockedPackage, Release, Wanted, digest};
 
 pub(super) const INDEX: &str = "Packages";
 
@@ -44,11 +45,25 @@ impl From<&Wanted> for Listed {
     }
 }
 
+impl Listed {
+    fn lines(&self) -> BTreeSet<&[u8]> {
+        let lines = self.stanza.split(|&byte| byte == b'\n');
+        lines.map(<[u8]>::trim_ascii).collect()
+    }
+}
+
 impl Records {
     pub fn read(pool: &Pool) -> Result<Self> {
         let plain_first = EXTENSIONS.iter().rev().map(|it| format!("{INDEX}{it}"));
-        let index = plain_first.map(|name| open(pool, &name));
-        let index = index.filter_map(Result::transpose).next().transpose()?;
+        let mut found = plain_first.filter_map(|name| open(pool, &name).transpose());
+        let released = released(pool);
+        let advise = |mut error: Error| {
+            if released.is_some() {
+                error.cause += "; deleting this file goes back to the index of the pool's release";
+            }
+            error
+        };
+        let index = found.next().transpose().map_err(advise)?;
         let downloads = match open(pool, DOWNLOADS)? {
             Some(record) => catalogue(Some(&record), |_| true)?,
             None if pool.has(super::publish::BY_HASH.as_ref()) => Catalogue::new(),
@@ -56,8 +71,30 @@ impl Records {
             // told by the form of their stanzas.
             None => catalogue(index.as_ref(), is_from_a_lock)?,
         };
-        let index = catalogue(index.as_ref(), |_| true)?;
-        Ok(Self { index, downloads })
+        let current = index.as_ref().or(released.as_ref());
+        let mut records = Self {
+            index: catalogue(current, |_| true).map_err(advise)?,
+            downloads,
+        };
+        if current.map(Document::bytes) != released.as_ref().map(Document::bytes) {
+            records.restore(catalogue(released.as_ref(), |_| true)?);
+        }
+        Ok(records)
+    }
+
+    /// Undoes changes to the `released` stanzas of gpusolve's downloads, so that damage to the index
+    /// is never signed. A stanza that names other bytes stays, since someone may have replaced the
+    /// file, and verifying shows whether it is right.
+    fn restore(&mut self, released: Catalogue) {
+        for (path, old) in released {
+            if let Some(own) = self.index.get_mut(&path)
+                && self.downloads.contains_key(&path)
+                && !own.file.contradicts(&old.file)
+                && !old.lines().is_subset(&own.lines())
+            {
+                *own = old;
+            }
+        }
     }
 
     pub fn save_downloads(&self, pool: &Pool) -> Result<()> {
@@ -69,6 +106,19 @@ impl Records {
 pub(super) fn text(catalogue: &Catalogue) -> Vec<u8> {
     let stanzas = catalogue.values().flat_map(|it| [&it.stanza[..], b"\n\n"]);
     stanzas.collect::<Vec<_>>().concat()
+}
+
+/// The index that the pool's release lists, if a copy of it is intact.
+fn released(pool: &Pool) -> Option<Document> {
+    let release = ReleaseFile::new(open(pool, "Release").ok()??);
+    let release = Release::read(&release).ok()?;
+    let mut forms = (release.files.iter()).filter(|(path, _)| stem(path) == *INDEX);
+    forms.find_map(|(path, entry)| {
+        let copies = [path.clone()].into_iter().chain(release.by_hash(entry));
+        let mut copies = copies.filter_map(|copy| pool.bytes(&copy));
+        let bytes = copies.find(|bytes| digest::check(bytes, entry).is_ok())?;
+        Document::from_bytes(pool.path().join(path).display().to_string(), bytes).ok()
+    })
 }
 
 fn open(pool: &Pool, name: &str) -> Result<Option<Document>> {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::Deserialize;
+
 use super::numbers::Series;
 
 /// One model of GPU.
@@ -17,6 +19,15 @@ pub struct Card {
     pub gfx: Option<String>,
     /// Whom it is sold to.
     pub market: Option<Market>,
+}
+
+/// A maker of GPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+#[allow(missing_docs)]
+pub enum Vendor {
+    Nvidia,
+    Amd,
 }
 
 /// A device's identity on the PCI bus.
@@ -39,6 +50,26 @@ pub enum Market {
     Consumer,
     /// NVIDIA's embedded modules, whose driver is part of L4T.
     Jetson,
+}
+
+impl Card {
+    /// Its maker, if that is known.
+    pub(crate) fn vendor(&self) -> Option<Vendor> {
+        match (self.capability, &self.gfx, self.pci.map(|id| id.vendor)) {
+            (Some(_), ..) | (.., Some(0x10de)) => Some(Vendor::Nvidia),
+            (_, Some(_), _) | (.., Some(0x1002)) => Some(Vendor::Amd),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Vendor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Nvidia => "NVIDIA",
+            Self::Amd => "AMD",
+        })
+    }
 }
 
 impl fmt::Display for PciId {

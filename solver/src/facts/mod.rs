@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use gpusolve_archive::{Build, Document};
 use serde::Deserialize;
 
-pub use card::{Card, Market, PciId};
+pub use card::{Card, Market, PciId, Vendor};
 pub use numbers::{DriverVersion, Series};
 pub(crate) use part::{CudaKind, DriverKind, Part};
 pub use part::{Module, Release, Stack};

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::card::Vendor;
 use super::numbers::{DriverVersion, Series};
 use super::part::Module;
 use super::template::Templates;
@@ -70,6 +71,8 @@ pub(crate) struct SharedFiles {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Role {
     pub(crate) title: String,
+    /// Whose cards it is for, unless it is for any.
+    pub(crate) vendor: Option<Vendor>,
     /// Who publishes its packages.
     pub(crate) repository: String,
     /// The packages of which one is installed. An earlier entry outranks all later ones.

@@ -3,12 +3,11 @@
 use super::machine::Machine;
 use super::rule::{CardNeed, GpuRule};
 use crate::facts::{
-    Card, CudaKind, Facts, Part, PciId, Release, Series, Stack, series_of_version, stem_and_variant,
+    Card, CudaKind, Facts, Part, PciId, Release, Series, Stack, Vendor, series_of_version,
+    stem_and_variant,
 };
 use crate::options::GpuOptions;
 use crate::universe::{BuildId, Universe};
-
-const NVIDIA: u16 = 0x10de;
 
 /// `¬b`, for a build of another CUDA, driver, ROCm release or target than the stated one.
 pub(super) fn stated_stack(machine: &mut Machine) {
@@ -76,9 +75,8 @@ pub(super) fn each_part_supports_each_card(machine: &mut Machine) {
                 .or_else(|| library_need(universe, &card, build))
                 // Ubuntu's lists leave out cards that work, so they decide only where nothing else does.
                 .or_else(|| {
-                    let id = card
-                        .pci
-                        .filter(|id| id.vendor == NVIDIA && generation.is_none())?;
+                    let is_new = card.vendor() == Some(Vendor::Nvidia) && generation.is_none();
+                    let id = card.pci.filter(|_| is_new)?;
                     (lists_card(universe, build, id) == Some(false)).then_some(CardNeed::Listed)
                 })
         };
@@ -124,7 +122,7 @@ fn generation_need(facts: &Facts, card: &Card, part: Part) -> Option<CardNeed> {
 fn library_need(universe: &Universe, card: &Card, build: BuildId) -> Option<CardNeed> {
     let version: Series = match universe.part(build) {
         Part::Cuda(..) => series_of_version(&universe.offer(build).build)?,
-        part => part.rocm()?.line()?,
+        part => part.rocm()?.series,
     };
     limit_of_version(universe.facts, card, universe.name(build), version)
 }

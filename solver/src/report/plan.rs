@@ -192,7 +192,7 @@ pub struct Filled {
 /// What the user should know before carrying a plan out. A list holds the names of packages.
 #[derive(Clone, Debug)]
 pub enum Warning {
-    /// A rule of a working machine held before, and the plan cannot keep it.
+    /// The plan leaves a rule of a working machine broken, though it held before or a role calls for it.
     Broken(Violation),
     /// A library is built for a newer CUDA than this toolkit of its major.
     NewerThanToolkit(Member, Series),

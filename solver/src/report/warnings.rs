@@ -76,6 +76,14 @@ pub(super) fn of_plan(
         about_cuda(universe, request, selection, &mut warnings);
         about_the_driver(universe, request, selection, requested, &mut warnings);
     }
+    // A role promises packages that work on the cards, also where they are installed already. No
+    // plan adds a package that lacks a card, so none of these is among the new breaches.
+    let has_role = problem.goals.iter().any(|goal| goal.wish.role().is_some());
+    if has_role && !universe.installed.is_empty() && !request.gpu.all_cards().is_empty() {
+        let breaches = validate::breaches(universe, &request.gpu, selection);
+        let of_cards = (breaches.iter()).filter(|breach| matches!(breach.rule, GpuRule::Card(..)));
+        warnings.extend(of_cards.map(|breach| Warning::Broken(violation(universe, breach))));
+    }
     let again = reinstalls(universe, request, selection);
     let torn =
         in_state(universe, selection, State::HalfInstalled).filter(|build| !again.contains(build));

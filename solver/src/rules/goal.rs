@@ -3,6 +3,7 @@
 use gpusolve_archive::{ArchQualifier, Pattern, Relation};
 
 use crate::error::{Error, Hint};
+use crate::facts::Vendor;
 use crate::request::{Action, Wish};
 use crate::universe::{BuildId, PackageId, Selection, Span, Term, Universe, Variables};
 
@@ -44,6 +45,8 @@ impl Bundle {
 /// Why a role, or a metapackage for AMD's GPUs, stands for nothing.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lack {
+    /// The role is for this vendor's cards, and the request names only others.
+    Card(Vendor),
     /// No index has the role's packages, which this repository publishes.
     Repository(String),
     /// The role's packages lack the stated version.

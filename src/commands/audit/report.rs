@@ -38,7 +38,10 @@ impl Unchecked {
         match self {
             Self::Relations => ("relations", "dependencies"),
             Self::UpgradeOfList => ("upgrade", "the next upgrade (a list has no relations)"),
-            Self::Unlisted => ("unlisted", "packages that this partial list leaves out"),
+            Self::Unlisted => (
+                "unlisted",
+                "packages that this partial list leaves out, such as a kernel's module",
+            ),
             Self::Upgrade => ("upgrade", "the next upgrade (there is no index)"),
             Self::UpgradeFromSome => ("upgrade", "upgrades from the sources that have no list"),
         }

@@ -15,6 +15,7 @@ use crate::output;
 /// A manifest, and the pool that its paths start from.
 pub struct Listing {
     pub name: String,
+    pub is_release: bool,
     pub manifest: Manifest,
     pub pool: PathBuf,
     layout: Layout,
@@ -60,8 +61,14 @@ impl Listing {
             }
             false => Document::open(path)?,
         };
+        // The name counts as well as the content. Otherwise somebody could replace a release with a
+        // list of sums, which needs no signature.
+        let is_release = path.ends_with("InRelease")
+            || path.ends_with("Release")
+            || ReleaseFile::recognise(&document);
         let mut listing = Self {
             name: document.name().to_owned(),
+            is_release,
             manifest: Manifest {
                 kind: Kind::Control,
                 signed: false,
@@ -74,11 +81,6 @@ impl Listing {
             mirror: None,
             repairs: Vec::new(),
         };
-        // The name counts as well as the content. Otherwise somebody could replace a release with a
-        // list of sums, which needs no signature.
-        let is_release = path.ends_with("InRelease")
-            || path.ends_with("Release")
-            || ReleaseFile::recognise(&document);
         let document = match is_release || !args.keyring.is_empty() {
             true => listing.authenticate(document, path, args)?,
             false => Some(document),

@@ -67,7 +67,11 @@ pub fn sentences(listing: &Listing) -> Vec<String> {
         Ok(Signature::Unchecked) => Some(format!("{name}: the signature was not checked.")),
         Ok(Signature::None) => None,
         Err(error) => Some(format!(
-            "{error}. Nothing in it was read; see --keyring and --trusted."
+            "{error}. Nothing in it was read; {}.",
+            match listing.is_release {
+                true => "see --keyring and --trusted",
+                false => "without --keyring, it needs no signature",
+            }
         )),
     });
     if let Some(mirror) = &listing.mirror {

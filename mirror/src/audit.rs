@@ -98,9 +98,14 @@ impl Suite {
         let here = Part::of(present.iter().map(|it| &*it.listed));
         let mut expected = here.clone();
         expected.extend(&part);
-        let (missing, lost): (Vec<_>, Vec<_>) = (absent_indexes(release, &present).into_iter())
+        let (missing, mut lost): (Vec<_>, Vec<_>) = (absent_indexes(release, &present).into_iter())
             .filter(|index| part.admits(index))
             .partition(|index| place(index).is_none() || expected.names_place_of(index));
+        // apt itself fetches only the components and architectures that it is configured for.
+        let is_apts_own = |it: &Carried| flattened(&it.listed).as_deref() == Some(&*it.entry.path);
+        if present.iter().any(is_apts_own) {
+            lost.clear();
+        }
         for index in missing {
             left_out.retain(|it| it != index);
             present.push(carried(index, index.into()));

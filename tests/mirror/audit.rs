@@ -262,7 +262,7 @@ fn apts_own_copies_of_a_suite_can_be_audited() {
         site.read(INDEX),
     );
     let audit = format!("gpusolve verify {name}_InRelease --keyring vendor.gpg --pool repo");
-    site.run(&format!("{audit} --arch amd64"), 0)
-        .says("3 ok")
-        .says("arm64, source");
+    site.run(&audit, 0).says("3 ok").says("arm64, source");
+    site.run(&format!("{audit} --arch amd64,arm64"), 1)
+        .says("missing");
 }

@@ -2,7 +2,6 @@
 
 use crate::error::excerpt;
 use crate::field::truth;
-use crate::identity::FileFields;
 use crate::positions::split;
 use crate::{Document, Field, Relation, Result, Stanza, Version, is_name, relation_groups};
 
@@ -87,6 +86,15 @@ pub struct Build<'a> {
     source: &'a [u8],
     relations: [&'a [u8]; 8],
     pub(crate) file: FileFields<'a>,
+}
+
+/// The fields of a stanza that tell one file of a version from another. An absent one is empty.
+#[derive(Clone, Copy)]
+pub(crate) struct FileFields<'a> {
+    pub(crate) installed_size: &'a [u8],
+    pub(crate) size: &'a [u8],
+    pub(crate) sha256: &'a [u8],
+    pub(crate) variant: &'a [u8],
 }
 
 /// Where a build's file is, and its size and digests.

@@ -9,11 +9,7 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::bytes::{Bytes, too_large};
-use crate::{Error, Result, Stanza, Stanzas, compression, flattened};
-
-/// The most text that one file may hold, once decompressed: 1 GiB. Debian's largest index has
-/// about 60 MB.
-pub const MAX_DOCUMENT_SIZE: usize = 1 << 30;
+use crate::{Error, MAX_DOCUMENT_SIZE, Result, compression, flattened};
 
 /// The text of one file: decompressed, and without a byte-order mark. A clone shares the text.
 #[derive(Clone)]
@@ -119,23 +115,6 @@ impl Document {
     /// Gives back the memory of what has been read so far, where the file can supply it again.
     pub(crate) fn release(&self) {
         self.bytes.release();
-    }
-
-    /// The stanzas, in order.
-    pub fn stanzas(&self) -> Stanzas<'_> {
-        Stanzas::new(self, self.bytes())
-    }
-
-    /// The stanza of a file that must have exactly one. `kind` is what such a file is called.
-    pub fn only_stanza(&self, kind: &str) -> Result<Stanza<'_>> {
-        let mut stanzas = self.stanzas();
-        match (stanzas.next(), stanzas.next()) {
-            (Some(only), None) => Ok(only),
-            (_, Some(second)) => {
-                Err(second.error(format_args!("{kind} has one stanza, and this is a second")))
-            }
-            (None, _) => Err(Error::new(&self.name, "it is empty")),
-        }
     }
 
     /// An error on the line where `part`, a slice of this document, starts.

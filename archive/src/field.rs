@@ -6,10 +6,7 @@ use memchr::memchr;
 use wide::u8x16;
 
 use crate::error::excerpt;
-use crate::{Document, Error, Result};
-
-/// The longest field: 16 MiB. Debian's longest has about 300 kB.
-pub const MAX_FIELD_SIZE: usize = 16 << 20;
+use crate::{Document, Error, MAX_FIELD_SIZE, Result};
 
 /// A name and its value.
 #[derive(Clone, Copy)]

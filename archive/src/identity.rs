@@ -2,15 +2,6 @@
 
 use crate::{Build, RelationKind};
 
-/// The fields of a stanza that tell one file of a version from another. An absent one is empty.
-#[derive(Clone, Copy)]
-pub(crate) struct FileFields<'a> {
-    pub(crate) installed_size: &'a [u8],
-    pub(crate) size: &'a [u8],
-    pub(crate) sha256: &'a [u8],
-    pub(crate) variant: &'a [u8],
-}
-
 impl Build<'_> {
     /// Whether `other`, which has the same name and version, is the same build. A stanza of dpkg's
     /// status has neither a size nor a digest, so it may count as the same as two builds that

@@ -29,6 +29,7 @@ mod identity;
 pub mod image;
 mod index;
 mod installed;
+mod limits;
 pub mod manifest;
 pub mod mapped;
 mod pattern;
@@ -40,11 +41,12 @@ mod version;
 
 pub use build::{Build, Download, Group, MAX_RELATIONS, MultiArch, Protection, RelationKind};
 pub use cleartext::Cleartext;
-pub use document::{Document, MAX_DOCUMENT_SIZE};
+pub use document::Document;
 pub use error::{Error, Result};
-pub use field::{Field, MAX_FIELD_SIZE};
+pub use field::Field;
 pub use index::Index;
 pub use installed::{Installed, Inventory};
+pub use limits::{MAX_DOCUMENT_SIZE, MAX_FIELD_SIZE};
 pub use pattern::Pattern;
 pub use relation::{
     ArchQualifier, Constraint, Operator, Relation, RelationError, is_name, relation_groups,

@@ -24,6 +24,25 @@ pub struct Stanzas<'a> {
     rest: &'a [u8],
 }
 
+impl Document {
+    /// The stanzas, in order.
+    pub fn stanzas(&self) -> Stanzas<'_> {
+        Stanzas::new(self, self.bytes())
+    }
+
+    /// The stanza of a file that must have exactly one. `kind` is what such a file is called.
+    pub fn only_stanza(&self, kind: &str) -> Result<Stanza<'_>> {
+        let mut stanzas = self.stanzas();
+        match (stanzas.next(), stanzas.next()) {
+            (Some(only), None) => Ok(only),
+            (_, Some(second)) => {
+                Err(second.error(format_args!("{kind} has one stanza, and this is a second")))
+            }
+            (None, _) => Err(Error::new(self.name(), "it is empty")),
+        }
+    }
+}
+
 impl<'a> Stanzas<'a> {
     pub(crate) fn new(document: &'a Document, rest: &'a [u8]) -> Self {
         Self { document, rest }

@@ -16,7 +16,7 @@ use crate::read::{Fault, Folder, Location};
 use crate::schedule::{self, Caller, MAX_READERS, Outcome, Progress, Query, ReadMode, Resources};
 use crate::store::Store;
 use crate::threads;
-use crate::verdict::{Digest, Request, Verdict};
+use crate::verdict::{Digest, Hashed, Request, Verdict};
 use crate::work::Work;
 
 /// How many files, spread over the list, are looked up first to learn how long a lookup takes.
@@ -28,9 +28,6 @@ const SLOW_LOOKUP: Duration = Duration::from_micros(50);
 /// One thread is started for each this many quick lookups. With more files than this, their folder
 /// is also opened once, so that its path is not resolved for each.
 const MANY_FILES: usize = 256;
-
-/// A file's SHA-256, or why there is none.
-pub type Hashed = Result<[u8; 32], Fault>;
 
 /// The settings for verifying and hashing files.
 ///

@@ -69,12 +69,12 @@ pub use checkpoints::Checkpoints;
 pub use cpu::{Cpu, Kernel, KernelError};
 #[cfg(feature = "gpu")]
 pub use gpu::{Adapter, AdapterKind, Gpu, Stages, Tuning, Upload};
-pub use hasher::{Hashed, Hasher};
+pub use hasher::Hasher;
 pub use limits::LimitError;
 pub use read::Fault;
 pub use schedule::Progress;
 pub use simulated::{Failure, Simulated};
 pub use store::Store;
 pub use stream::Sha256Stream;
-pub use verdict::{Digest, Request, Verdict};
+pub use verdict::{Digest, Hashed, Request, Verdict};
 pub use work::Work;

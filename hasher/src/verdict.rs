@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use crate::read::{Fault, Folder, Location, Stamp};
 
+/// A file's SHA-256, or why there is none.
+pub type Hashed = Result<[u8; 32], Fault>;
+
 /// The digest that a file should have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Digest<'a> {

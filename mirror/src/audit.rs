@@ -8,8 +8,8 @@ use gpusolve_archive::manifest::{Entry, Manifest};
 use gpusolve_archive::{Document, Error, MAX_DOCUMENT_SIZE, Result};
 use rayon::prelude::*;
 
+use crate::layout::{EXTENSIONS, OWN_NAMES, is_index, stem, without_dots};
 use crate::part::place;
-use crate::release::{EXTENSIONS, OWN_NAMES, is_index, stem};
 use crate::{Part, Release, digest};
 
 /// A release, compared with the files of the folder that it is in.
@@ -148,7 +148,7 @@ impl Suite {
             gaps.push(Error::new(self.folder.display(), cause));
         }
         let read = |(listed, copies): (&Path, Vec<&Entry>)| {
-            let name = crate::pool::without_dots(&self.folder.join(listed));
+            let name = without_dots(&self.folder.join(listed));
             let entries = copies.iter().find_map(|copy| self.load(copy)).map(|bytes| {
                 let document = Document::from_bytes(name.display().to_string(), bytes)?;
                 Manifest::read(document).map(|manifest| manifest.entries)

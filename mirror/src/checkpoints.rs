@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 
 use gpusolve_hasher::{Checkpoints, Digest, Request, Store};
 
+use crate::layout::CHECKPOINTS;
 use crate::{Address, Client, threads};
-
-/// Their folder in a pool.
-pub const CHECKPOINTS: &str = "checkpoints";
 
 /// The most lists of checkpoints to download. With more files than this, a hasher keeps all its
 /// lanes busy without splitting any file.

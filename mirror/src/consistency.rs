@@ -7,8 +7,7 @@ use std::path::Path;
 use gpusolve_archive::apt::ReleaseFile;
 use gpusolve_archive::{Document, Error, Result, Stanza};
 
-use crate::pool::without_dots;
-use crate::release::{EXTENSIONS, OWN_NAMES};
+use crate::layout::{EXTENSIONS, OWN_NAMES, without_dots};
 use crate::{LockedPackage, Release, Trust};
 
 /// The release in `folder` that apt would go by, without regard to its signature.

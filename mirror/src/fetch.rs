@@ -7,8 +7,9 @@ use gpusolve_archive::manifest::Checksum;
 use gpusolve_archive::{Error, Result};
 use gpusolve_hasher::{Hasher, Store, Verdict};
 
+use crate::layout::without_dots;
 use crate::pool::publish::{is_signed, publish};
-use crate::pool::{Catalogue, Listed, Others, Pool, Records, prune, sign, without_dots};
+use crate::pool::{Catalogue, Listed, Others, Pool, Records, prune, sign};
 use crate::{Downloader, Repaired, Wanted, checkpoints};
 
 /// A job that adds packages to a pool, beside those that it has already.
@@ -30,6 +31,8 @@ pub struct Fetched {
     /// The pool's new state. It is `None` if a download failed; the index then gains no package,
     /// and nothing is pruned.
     pub published: Option<Published>,
+    /// The packages whose entries had changed since the pool's last release, and were set back.
+    pub restored: Vec<PathBuf>,
     /// Whether its signature was deleted, since it was for an older release.
     pub lost_signature: bool,
 }
@@ -80,6 +83,8 @@ impl Fetch<'_> {
         let pool = Pool::open(self.pool)?;
         let _lock = pool.lock_index(waiting)?;
         let (mut records, was_signed) = (Records::read(&pool)?, is_signed(&pool));
+        let restored = records
+            .undo_changes(|files| downloader.examine(self.pool, files.iter().copied(), hasher))?;
 
         let files = self.wanted.iter().map(|it| &it.file);
         let verdicts = downloader.examine(self.pool, files, hasher)?;
@@ -100,6 +105,7 @@ impl Fetch<'_> {
         };
         Ok(Fetched {
             answers,
+            restored: published.iter().flat_map(|_| restored.clone()).collect(),
             published,
             lost_signature: was_signed && !is_signed(&pool),
         })
@@ -140,7 +146,9 @@ impl Fetch<'_> {
     fn withdraw_conflicts(
         &self,
         pool: &Pool,
-        Records { index, downloads }: &mut Records,
+        Records {
+            index, downloads, ..
+        }: &mut Records,
         verdicts: &[Verdict],
     ) -> Result<Vec<Withdrawn>> {
         let mut withdrawn = Vec::new();

@@ -8,7 +8,7 @@ use gpusolve_archive::{Document, Error, Result};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::release::{OWN_NAMES, is_index};
+use crate::layout::{OWN_NAMES, is_index, is_reserved};
 
 /// The files under `pool` that are not among `known`, by their path from it, sorted.
 ///
@@ -65,7 +65,7 @@ fn root_of(file: &Path) -> Option<&Path> {
 fn is_metadata(file: &Path) -> bool {
     let is_package = |it: &std::ffi::OsStr| ["deb", "udeb", "ddeb"].iter().any(|own| it == *own);
     is_index(file)
-        || crate::pool::is_reserved(file)
+        || is_reserved(file)
         || OWN_NAMES.iter().any(|name| file.ends_with(name))
         || root_of(file).is_some() && !file.extension().is_some_and(is_package)
 }

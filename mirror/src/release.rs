@@ -1,7 +1,7 @@
 //! What a release vouches for: the indexes of a suite, and the time within which it may be believed.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gpusolve_archive::apt::{Origin, ReleaseFile};
 use gpusolve_archive::manifest::Entry;
@@ -9,13 +9,7 @@ use gpusolve_archive::{Field, Result};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::digest;
-use crate::pool::without_dots;
-
-/// The compressions of an index, in the order in which they are asked for.
-pub(crate) const EXTENSIONS: [&str; 6] = [".xz", ".zst", ".gz", ".bz2", ".lz4", ""];
-
-/// The names of a release and of its signature.
-pub(crate) const OWN_NAMES: [&str; 3] = ["InRelease", "Release", "Release.gpg"];
+use crate::layout::without_dots;
 
 /// How far two clocks may be apart, as in apt.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
@@ -90,22 +84,6 @@ impl Release {
                 .join(digits),
         )
     }
-}
-
-/// An index's path without the ending of its compression.
-pub(crate) fn stem(path: &Path) -> PathBuf {
-    let compressed =
-        |it: &std::ffi::OsStr| EXTENSIONS.iter().any(|own| own.get(1..) == it.to_str());
-    match path.extension().is_some_and(compressed) {
-        true => path.with_extension(""),
-        false => path.into(),
-    }
-}
-
-/// Whether a file's name is that of a list of packages or of source packages.
-pub(crate) fn is_index(path: &Path) -> bool {
-    let stem = stem(path);
-    stem.ends_with("Packages") || stem.ends_with("Sources")
 }
 
 fn format_time(time: Timestamp) -> String {

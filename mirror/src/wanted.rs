@@ -6,8 +6,8 @@ use std::path::Path;
 use gpusolve_archive::manifest::Entry;
 use gpusolve_archive::{Build, Document, Error, Result, Stanza};
 
+use crate::layout::{is_reserved, without_dots};
 use crate::lock::address_in;
-use crate::pool::{is_reserved, without_dots};
 use crate::{Address, AddressError, Lock, LockedPackage, consistency, digest};
 
 /// A package's file, where to get it, and what an index says of it.

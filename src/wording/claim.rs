@@ -154,7 +154,7 @@ fn stands_for(wish: &Wish, labels: &[String], lack: Option<&Lack>) -> String {
             format!("no index has a package for {role}, which comes from {repository}")
         }
         Lack::Card(vendor) => {
-            format!("{wish} is for {vendor}'s cards, and none of the cards is one")
+            format!("{wish} is for {vendor}'s cards, so name one of those with --gpu")
         }
         Lack::Version => format!("no version matches {wish}"),
         Lack::Target {

@@ -240,6 +240,8 @@ fn damage_to_another_locks_entry_is_undone_and_never_published() {
     for damage in [
         "sed -i 's/^Version: 2/Version: 3/' pool/Packages",
         "sed -i 's,^Filename: new/,Filename: nev/,' pool/Packages",
+        "sed -i '/^Filename: new/,/^$/s/^SHA256: ..../SHA256: 0000/' pool/Packages",
+        "sed -i '/^Filename: new/,/^$/s/^Size: /Size: 9/' pool/Packages",
         "rm pool/Packages; sed -i 's/^Version: 2/Version: 3/' pool/.gpusolve-downloads",
         "rm pool/Packages pool/Packages.gz",
     ] {
@@ -257,9 +259,16 @@ fn damage_to_another_locks_entry_is_undone_and_never_published() {
         "Version: 2\nHomepage: https://example.com\n",
         1,
     );
+    let edited = edited.replace("Filename: new/", "Filename: ./new/");
     site.write("pool/Packages", &edited);
     site.run(&fetch("old.lock"), 0);
     assert_eq!(site.text("pool/Packages"), edited);
+    site.write(
+        "pool/Packages",
+        edited.replace("Homepage: https://example.com", "Depends: a"),
+    );
+    site.run(&fetch("old.lock"), 0)
+        .says("new/lib.deb: its entry in the index had changed");
 }
 
 #[test]

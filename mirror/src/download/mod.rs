@@ -20,7 +20,8 @@ use gpusolve_archive::manifest::Entry;
 use gpusolve_hasher::{Progress, Store, Verdict};
 
 use crate::FailureKind::Wrong;
-use crate::pool::{Pool, without_dots};
+use crate::layout::without_dots;
+use crate::pool::Pool;
 use crate::{Address, Client, Failure, digest, threads};
 pub use fill::request;
 use slots::Slots;

@@ -1,23 +1,17 @@
 //! The two lists of a pool: its index, and the record of what gpusolve downloaded into it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use gpusolve_archive::apt::ReleaseFile;
 use gpusolve_archive::manifest::Entry;
 use gpusolve_archive::{Document, Error, Result, Stanza};
+use gpusolve_hasher::Verdict;
 
-use super::folder::{Pool, without_dots};
-use crate::release::{EXTENSIONS, stem};
-use crate::{LockedPackage, Release, Wanted, digest};
-
-pub(super) const INDEX: &str = "Packages";
-
-/// The file that records which packages gpusolve downloaded, since pruning deletes only those. It
-/// has an index's format. A package enters it before its download starts, so that a killed run
-/// leaves no file unrecorded.
-pub(super) const DOWNLOADS: &str = ".gpusolve-downloads";
+use super::folder::Pool;
+use crate::layout::{BY_HASH, DOWNLOADS, EXTENSIONS, INDEX, stem, without_dots};
+use crate::{LockedPackage, Release, Wanted, consistency, digest};
 
 /// A package in a list.
 #[derive(Clone)]
@@ -34,6 +28,21 @@ pub(crate) type Catalogue = BTreeMap<PathBuf, Listed>;
 pub(crate) struct Records {
     pub index: Catalogue,
     pub downloads: Catalogue,
+    /// The entries of downloads that the index no longer has as they were released.
+    changed: Catalogue,
+}
+
+impl Listed {
+    /// Whether it gives the same file and relations as `other`.
+    fn says_as(&self, other: &Self) -> bool {
+        let agree = || {
+            let [own, other] = [self, other].map(|it| Document::from_bytes("", &*it.stanza).ok());
+            let (own, other) = (own?, other?);
+            let other = LockedPackage::new(other.stanzas().next()?, None).ok()?;
+            Some(consistency::agrees(own.stanzas().next()?, &other))
+        };
+        self.stanza == other.stanza || agree() == Some(true)
+    }
 }
 
 impl From<&Wanted> for Listed {
@@ -42,13 +51,6 @@ impl From<&Wanted> for Listed {
             file: wanted.file.clone(),
             stanza: wanted.stanza.clone(),
         }
-    }
-}
-
-impl Listed {
-    fn lines(&self) -> BTreeSet<&[u8]> {
-        let lines = self.stanza.split(|&byte| byte == b'\n');
-        lines.map(<[u8]>::trim_ascii).collect()
     }
 }
 
@@ -66,35 +68,44 @@ impl Records {
         let index = found.next().transpose().map_err(advise)?;
         let downloads = match open(pool, DOWNLOADS)? {
             Some(record) => catalogue(Some(&record), |_| true)?,
-            None if pool.has(super::publish::BY_HASH.as_ref()) => Catalogue::new(),
+            None if pool.has(BY_HASH.as_ref()) => Catalogue::new(),
             // A pool from gpusolve 0.1 has neither a record nor a by-hash folder. Its downloads are
             // told by the form of their stanzas.
             None => catalogue(index.as_ref(), is_from_a_lock)?,
         };
         let current = index.as_ref().or(released.as_ref());
-        let mut records = Self {
-            index: catalogue(current, |_| true).map_err(advise)?,
+        let index = catalogue(current, |_| true).map_err(advise)?;
+        let is_changed = current.map(Document::bytes) != released.as_ref().map(Document::bytes);
+        let mut changed = catalogue(released.as_ref().filter(|_| is_changed), |_| true)?;
+        changed.retain(|path, old| {
+            downloads.contains_key(path) && index.get(path).is_some_and(|own| !own.says_as(old))
+        });
+        Ok(Self {
+            index,
             downloads,
-        };
-        if current.map(Document::bytes) != released.as_ref().map(Document::bytes) {
-            records.restore(catalogue(released.as_ref(), |_| true)?);
-        }
-        Ok(records)
+            changed,
+        })
     }
 
-    /// Undoes changes to the `released` stanzas of gpusolve's downloads, so that damage to the index
-    /// is never signed. A stanza that names other bytes stays, since someone may have replaced the
-    /// file, and verifying shows whether it is right.
-    fn restore(&mut self, released: Catalogue) {
-        for (path, old) in released {
-            if let Some(own) = self.index.get_mut(&path)
-                && self.downloads.contains_key(&path)
-                && !own.file.contradicts(&old.file)
-                && !old.lines().is_subset(&own.lines())
-            {
-                *own = old;
+    /// Takes back the changes to the entries of gpusolve's downloads, so that damage to the index is
+    /// never signed, and returns their paths. An entry stays if its file has been replaced too.
+    pub fn undo_changes(
+        &mut self,
+        examine: impl FnOnce(&[&Entry]) -> Result<Vec<Verdict>>,
+    ) -> Result<Vec<PathBuf>> {
+        let changed = std::mem::take(&mut self.changed);
+        if changed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let verdicts = examine(&Vec::from_iter(changed.values().map(|it| &it.file)))?;
+        let mut undone = Vec::new();
+        for ((path, old), verdict) in changed.into_iter().zip(verdicts) {
+            if matches!(verdict, Verdict::Ok) || !self.index[&path].file.contradicts(&old.file) {
+                self.index.insert(path.clone(), old);
+                undone.push(path);
             }
         }
+        Ok(undone)
     }
 
     pub fn save_downloads(&self, pool: &Pool) -> Result<()> {

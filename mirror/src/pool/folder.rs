@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime};
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use sha2::{Digest, Sha256};
 
+use crate::layout::without_dots;
 use crate::{Failure, FailureKind};
 
 /// What stands before and after the key in a partial file's name.
@@ -38,12 +39,6 @@ impl Drop for IndexLock {
     fn drop(&mut self) {
         self.0.discard();
     }
-}
-
-/// `path` without its `.` components.
-pub(crate) fn without_dots(path: &Path) -> PathBuf {
-    let parts = path.components();
-    parts.filter(|&part| part != Component::CurDir).collect()
 }
 
 impl Pool {

@@ -10,7 +10,8 @@ use walkdir::WalkDir;
 
 use super::catalogue::Catalogue;
 use super::folder::Pool;
-use crate::{CHECKPOINTS, checkpoints};
+use crate::checkpoints;
+use crate::layout::CHECKPOINTS;
 
 /// Those of `paths` that do not lead to a file of `index`. Links can give one file several paths.
 pub(crate) fn unneeded(pool: &Pool, mut paths: Vec<PathBuf>, index: &Catalogue) -> Vec<PathBuf> {

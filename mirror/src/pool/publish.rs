@@ -12,12 +12,10 @@ use flate2::write::GzEncoder;
 use gpusolve_archive::{Cleartext, Document, Result};
 use sha2::{Digest, Sha256};
 
-use super::catalogue::{self, Catalogue, INDEX};
+use super::catalogue::{self, Catalogue};
 use super::folder::Pool;
 use super::sign::clearsign;
-use crate::release::OWN_NAMES;
-
-pub(super) const BY_HASH: &str = "by-hash/SHA256";
+use crate::layout::{BY_HASH, INDEX, OWN_NAMES};
 
 /// The fields of a release that the pool's owner may set, and that are copied into each new
 /// release. apt asks its user before it accepts a change to some of them.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Repository;
 use crate::FailureKind::{Absent, Wrong};
-use crate::release::EXTENSIONS;
+use crate::layout::EXTENSIONS;
 use crate::{Address, Client, Failure, Release, SignatureError, Trust, digest};
 
 /// The largest `Release` file or signature: 16 MiB. Ubuntu's has under 300 kB.

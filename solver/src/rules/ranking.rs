@@ -12,7 +12,7 @@ use super::rule::{Rule, Rules};
 use super::{policy, relations};
 use crate::error::Error;
 use crate::facts::{Part, Release, Stack};
-use crate::platform::{GpuRule, Machine, Preference, Requirement, counterparts};
+use crate::platform::{CardNeed, GpuRule, Machine, Preference, Requirement, counterparts};
 use crate::universe::{BuildId, PackageId, Selection, Term, Universe};
 
 /// A line of the ranking. Each outranks all later ones.
@@ -330,7 +330,11 @@ impl<'a> Aims<'a> {
             } = requirement;
             let is_hard = reason.is_hard(request.gpu.driver.is_some());
             // What an option rules out is never added, though an installed version may break the rule too.
-            let is_exempt = was_broken && (!is_hard || before.within(subject).is_some());
+            // But a version that is too old for a card is no reason to hold back a newer one.
+            let is_step_up =
+                request.upgrade && matches!(reason, GpuRule::Card(.., CardNeed::AddedIn(..)));
+            let is_exempt =
+                was_broken && (!is_hard || is_step_up || before.within(subject).is_some());
             let is_inferred = !is_hard || matches!(reason, GpuRule::SharedFiles(_));
             if is_exempt && !request.mend
                 || is_inferred && request.gpu.no_inference

@@ -7,7 +7,7 @@ use gpusolve_archive::{Pattern, Version};
 use super::goal::{Bundle, Goal, Lack};
 use super::targets;
 use crate::error::{Error, Hint};
-use crate::facts::{Card, Market, Module, Part, RoleChoice, stem_and_variant};
+use crate::facts::{Card, Market, Module, Part, RoleChoice, Vendor, stem_and_variant};
 use crate::options::GpuOptions;
 use crate::platform::{card_list_name, prebuilt_name, unlisted_cards};
 use crate::request::{Action, Wish};
@@ -37,7 +37,11 @@ pub(super) fn resolve(
     let mut goal = Goal::empty(origin, wish.clone());
     let is_of_another = |vendor| {
         let differs = |card: &Card| card.vendor().is_some_and(|own| own != vendor);
-        !options.cards.is_empty() && options.all_cards().iter().all(differs)
+        let is_stated = match vendor {
+            Vendor::Nvidia => options.driver.is_some() || options.cuda.is_some(),
+            Vendor::Amd => options.rocm.is_some(),
+        };
+        !is_stated && !options.cards.is_empty() && options.all_cards().iter().all(differs)
     };
     if let Some(vendor) = role.vendor.filter(|&vendor| is_of_another(vendor)) {
         goal.lack = Some(Lack::Card(vendor));

@@ -103,6 +103,12 @@ impl PoolOptions {
             .pruned
             .extend(fetched.published.iter().flat_map(|it| it.pruned.clone()));
         (report.answers, report.published) = (fetched.answers, fetched.published);
+        for path in &fetched.restored {
+            let path = path.display();
+            output::notice(format_args!(
+                "{path}: its entry in the index had changed, and is again as in the last release"
+            ));
+        }
         report.lost_signature = fetched.lost_signature;
         report.received = client.received();
         Ok(report)

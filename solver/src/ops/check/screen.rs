@@ -10,9 +10,12 @@ use crate::universe::{BuildId, Span};
 /// How many selections a build is tried in, with the highest versions and again with the lowest.
 const TRIES: usize = 2;
 
-/// How many builds one thread takes at a time. It does not depend on the number of cores, so that the
-/// explanations do not either.
+/// The fewest builds that one thread takes at a time. It does not depend on the number of cores, so
+/// that the explanations do not either.
 const SHARE: usize = 16_384;
+
+/// Each share selects the common dependencies anew, so a suite has no more shares than this.
+const MOST_SHARES: usize = 4;
 
 /// By build, whether some selection holds it beside `base`. It tries for each of `builds`, which are in order.
 pub(super) fn vouch(graph: &Graph, builds: &[BuildId], base: &[Span]) -> Vec<bool> {
@@ -29,7 +32,9 @@ pub(super) fn vouch(graph: &Graph, builds: &[BuildId], base: &[Span]) -> Vec<boo
                 .or_default()
                 .push(build);
         }
-        let shares: Vec<_> = groups.values().flat_map(|own| own.chunks(SHARE)).collect();
+        let shares: Vec<_> = (groups.values())
+            .flat_map(|own| own.chunks(own.len().div_ceil(MOST_SHARES).max(SHARE)))
+            .collect();
         let found = shares.into_par_iter().map(|share| {
             let mut witness = Witness::new(graph);
             witness.lowest_first = lowest_first;

@@ -27,6 +27,21 @@ const AMPLE_FILES: u64 = 1024;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
+/// Gives mimalloc a small first arena. Setting up one of its own, of 1 GiB, takes a thirtieth of a
+/// short plan's time. Rust allocates before `main`, so the loader calls this.
+extern "C" fn reserve_first_arena() {
+    unsafe extern "C" {
+        fn mi_reserve_os_memory(size: usize, commit: bool, allow_large: bool) -> c_int;
+    }
+    // SAFETY: the declaration is that of mimalloc.h. If the call fails, mimalloc reserves as usual.
+    unsafe { mi_reserve_os_memory(32 << 20, true, false) };
+}
+
+// SAFETY: the section holds pointers to C functions, which may ignore their arguments.
+#[unsafe(link_section = ".init_array")]
+#[used]
+static BEFORE_MAIN: extern "C" fn() = reserve_first_arena;
+
 /// mimalloc, with a record of whether it has ever refused.
 struct Allocator;
 

@@ -117,8 +117,9 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let repairer = Repairer::new(&args)?;
     let listings = args.manifests.iter().map(|path| Listing::read(path, &args));
-    let mut listings = listings.collect::<anyhow::Result<Vec<_>>>()?;
-    listing::check_part(&args.part(), &listings)?;
+    // The process ends sooner than a large manifest is freed.
+    let listings = listings.collect::<anyhow::Result<Vec<_>>>()?.leak();
+    listing::check_part(&args.part(), listings)?;
     let mut hasher = args.hashing.hasher()?;
     let scratch = (repairer.as_ref()).map(|_| ScratchStore::new(args.cache.dir()));
     let scratch = scratch.transpose()?;
@@ -142,13 +143,14 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         }
     }
     listings.iter_mut().try_for_each(Listing::read_indexes)?;
+    let listings = &*listings;
 
     let names: Vec<_> = listings.iter().map(Listing::names).collect();
     let pairs = listings.iter().zip(&names);
     let mut requests: Vec<_> = pairs.flat_map(|(it, names)| requests(it, names)).collect();
     // As for `sha256sum -c`, a file called `-` is standard input, unless a manifest came from it.
     let stdin_is_free = args.manifests.iter().all(|path| path != STDIN);
-    let piped = (Listing::entries(&listings))
+    let piped = (Listing::entries(listings))
         .position(|(it, _, entry)| it.manifest.kind == Kind::Sums && *entry.path == *STDIN)
         .filter(|_| stdin_is_free)
         .and_then(|at| Some((at, requests[at].digest.take()?)));
@@ -165,7 +167,7 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
     let mut repairs = Vec::new();
     if let Some(repairer) = &repairer {
         ensure!(piped.is_none(), "standard input cannot be repaired");
-        repairs = repairer.run(&listings, &requests, &verdicts, store)?;
+        repairs = repairer.run(listings, &requests, &verdicts, store)?;
     }
     for (verdict, repair) in verdicts.iter_mut().zip(&repairs) {
         if let Some(Ok(())) = repair {
@@ -173,12 +175,12 @@ pub fn run(args: Args) -> anyhow::Result<Answer> {
         }
     }
     let orphans = match args.orphans {
-        true => notes::orphans(&args.manifests, &listings, &requests)?,
+        true => notes::orphans(&args.manifests, listings, &requests)?,
         false => None,
     };
 
     let report = Report {
-        listings: &listings,
+        listings,
         requests: &requests,
         verdicts: &verdicts,
         repairs: &repairs,

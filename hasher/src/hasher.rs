@@ -91,13 +91,13 @@ impl Hasher {
             })
         };
         let judge = |query: &Query<'_>, outcome: &Outcome, mode| {
-            let request = &requests[query.index];
-            let found = verdict(request.digest, outcome);
+            let found = verdict(query.expected, outcome);
             // A file that was read in one call cannot be a mix of two versions. Any other is looked
             // up again, in case it changed during the run.
             if mode == ReadMode::AtOnce && matches!(found, Verdict::Ok) {
                 return found;
             }
+            let request = &requests[query.index];
             match request.examine(request.location()) {
                 Ok(stamp) if stamp == query.stamp => found,
                 Ok(_) => Fault::Changed.into(),

@@ -82,6 +82,11 @@ impl<'a> Worker<'a> {
 
     /// Gives each stream its turn, and leaves the unfinished ones in `batch`.
     pub fn hash(&mut self, batch: &mut Vec<Stream<'a>>, shape: &Shape, waits: &mut Waits) {
+        // Read together, the expected digests reach the CPU's cache in the time that each would
+        // take between two system calls.
+        for stream in &*batch {
+            std::hint::black_box(stream.task.expected().copied());
+        }
         let mut waiting: VecDeque<_> = batch.drain(..).map(|it| (it, shape.bytes)).collect();
         let mut hashed = 0;
         loop {

@@ -105,7 +105,7 @@ impl Fetch<'_> {
         };
         Ok(Fetched {
             answers,
-            restored: published.iter().flat_map(|_| restored.clone()).collect(),
+            restored: if complete { restored } else { Vec::new() },
             published,
             lost_signature: was_signed && !is_signed(&pool),
         })
